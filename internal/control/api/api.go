@@ -1,0 +1,165 @@
+// Package api serves the native API. It translates between messages and records, and holds no rule but who may call what.
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"connectrpc.com/grpcreflect"
+
+	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/nodes"
+	"github.com/berth/berth/internal/control/store"
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/rpc"
+	services "github.com/berth/berth/proto/berth/v1/berthv1connect"
+)
+
+const (
+	maxRequestBytes = 1 << 20
+	maxApplyBytes   = 4 << 20
+)
+
+// Backend is what the services work on.
+type Backend struct {
+	Engine  *engine.Engine
+	Store   store.Store
+	Keyring *auth.Keyring
+	Hub     *nodes.Hub
+	Watches *Watches
+}
+
+// audience is who may make a call.
+type audience struct {
+	roles []access.Role
+	admin bool
+}
+
+var (
+	admins    = audience{roles: []access.Role{access.Operator}, admin: true}
+	operators = audience{roles: []access.Role{access.Operator}}
+	backends  = audience{roles: []access.Role{access.Operator, access.Backend}}
+	players   = audience{roles: []access.Role{access.Operator, access.Backend, access.Player}}
+)
+
+// audiences lists every route. One that is missing here cannot be called.
+var audiences = map[string]audience{
+	link.Path: {roles: []access.Role{access.Node}},
+
+	"/" + grpcreflect.ReflectV1ServiceName + "/ServerReflectionInfo":      backends,
+	"/" + grpcreflect.ReflectV1AlphaServiceName + "/ServerReflectionInfo": backends,
+
+	services.AccessServiceCreateProjectProcedure: admins,
+	services.AccessServiceDeleteProjectProcedure: admins,
+	services.AccessServiceListProjectsProcedure:  operators,
+	services.AccessServiceCreateTokenProcedure:   backends,
+	services.AccessServiceRevokeTokenProcedure:   backends,
+	services.AccessServiceGetTokenProcedure:      operators,
+	services.AccessServiceListTokensProcedure:    operators,
+
+	services.NodeServiceGetNodeProcedure:     backends,
+	services.NodeServiceListNodesProcedure:   backends,
+	services.NodeServiceDrainNodeProcedure:   admins,
+	services.NodeServiceUndrainNodeProcedure: admins,
+	services.NodeServiceDeleteNodeProcedure:  admins,
+
+	services.FleetServiceApplyProcedure:       operators,
+	services.FleetServiceGetGameProcedure:     operators,
+	services.FleetServiceListGamesProcedure:   operators,
+	services.FleetServiceDeleteGameProcedure:  operators,
+	services.FleetServiceGetFleetProcedure:    backends,
+	services.FleetServiceListFleetsProcedure:  backends,
+	services.FleetServiceDeleteFleetProcedure: operators,
+
+	services.ServerServiceGetServerProcedure:   backends,
+	services.ServerServiceListServersProcedure: backends,
+	services.ServerServiceStopServerProcedure:  operators,
+	services.ServerServiceReadLogsProcedure:    operators,
+
+	services.PlacementServiceCreatePlacementProcedure:     players,
+	services.PlacementServiceGetPlacementProcedure:        players,
+	services.PlacementServiceListPlacementsProcedure:      players,
+	services.PlacementServiceWatchPlacementProcedure:      players,
+	services.PlacementServiceAbortPlacementProcedure:      players,
+	services.PlacementServiceGetFinalizationDataProcedure: players,
+
+	services.SessionServiceGetSessionProcedure:    players,
+	services.SessionServiceListSessionsProcedure:  players,
+	services.SessionServiceUpdateSessionProcedure: backends,
+	services.SessionServiceEndSessionProcedure:    backends,
+	services.SessionServiceReserveSeatsProcedure:  players,
+	services.SessionServiceGetSeatProcedure:       players,
+	services.SessionServiceListSeatsProcedure:     players,
+	services.SessionServiceAcceptSeatProcedure:    backends,
+	services.SessionServiceRemoveSeatProcedure:    backends,
+
+	services.EventServiceWatchEventsProcedure: backends,
+}
+
+// Handler serves the whole API, and the agents' connections.
+func (b Backend) Handler() http.Handler { return b.guard(b.routes(), false) }
+
+// PublicHandler serves player tokens only, and lets pages from the given origins call it.
+func (b Backend) PublicHandler(origins []string) http.Handler {
+	return withCORS(origins, b.guard(b.routes(), true))
+}
+
+func (b Backend) routes() http.Handler {
+	options := rpc.Options(maxRequestBytes)
+	mux := http.NewServeMux()
+	mux.Handle(link.Path, b.Hub)
+	mux.Handle(services.NewAccessServiceHandler(accessService{b}, options))
+	mux.Handle(services.NewNodeServiceHandler(nodeService{b}, options))
+	mux.Handle(services.NewFleetServiceHandler(fleetService{b}, rpc.Options(maxApplyBytes)))
+	mux.Handle(services.NewServerServiceHandler(serverService{b}, options))
+	mux.Handle(services.NewPlacementServiceHandler(placementService{b}, options))
+	mux.Handle(services.NewSessionServiceHandler(sessionService{b}, options))
+	mux.Handle(services.NewEventServiceHandler(eventService{b}, options))
+	reflector := grpcreflect.NewStaticReflector(
+		services.AccessServiceName, services.NodeServiceName, services.FleetServiceName, services.ServerServiceName,
+		services.PlacementServiceName, services.SessionServiceName, services.EventServiceName,
+	)
+	mux.Handle(grpcreflect.NewHandlerV1(reflector, options))
+	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, options))
+	return mux
+}
+
+// guard authenticates and authorizes a request before its body is read.
+func (b Backend) guard(next http.Handler, playersOnly bool) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		allowed, ok := audiences[r.URL.Path]
+		if !ok {
+			http.Error(w, "Berth has no such route.", http.StatusNotFound)
+			return
+		}
+		ctx, release, err := b.Keyring.Authenticate(r)
+		if err != nil {
+			rpc.Refuse(w, r, err)
+			return
+		}
+		defer release()
+		if err := authorize(ctx, allowed, r.URL.Path, playersOnly); err != nil {
+			rpc.Refuse(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+func authorize(ctx context.Context, allowed audience, path string, playersOnly bool) error {
+	caller, call := auth.Caller(ctx), path[strings.LastIndexByte(path, '/')+1:]
+	switch {
+	case playersOnly && caller.Role != access.Player:
+		return fault.Forbidden.Errorf("this listener serves player tokens only")
+	case !slices.Contains(allowed.roles, caller.Role):
+		return fault.Forbidden.Errorf("a token with the role %s may not call %s; that takes the role %s", caller.Role, call, allowed.roles[len(allowed.roles)-1])
+	case allowed.admin && !caller.Admin:
+		return fault.Forbidden.Errorf("only operators of the default project may call %s", call)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package api
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/hosting"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/rpc"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
+)
+
+type placementService struct{ Backend }
+
+// mayReadFinalization holds for operators and the requester: a player with any of their tokens, a backend with the same token.
+func mayReadFinalization(caller access.Caller, p session.Placement) bool {
+	return caller.Role == access.Operator || caller.Token == p.Token || caller.Role == access.Player && caller.Player == p.Player
+}
+
+func placementMessage(ctx context.Context, p session.Placement) *berthv1.Placement {
+	message := &berthv1.Placement{
+		Id: p.ID, State: string(p.State), Reason: p.Reason, Fleet: p.Fleet, Player: p.Player,
+		Region: p.Endpoint.Region, Host: p.Endpoint.Host, DnsName: p.Endpoint.DNSName, Ports: rpc.Counts(p.Endpoint.Ports),
+		Server: p.Server, FailedServer: p.FailedServer,
+		CreateTime: rpc.Time(p.CreatedAt), Deadline: rpc.Time(p.Deadline), EndTime: rpc.Time(p.EndedAt),
+	}
+	if p.State == session.Fulfilled {
+		message.Session = session.FullID(p.FleetID, p.Session)
+	}
+	if mayReadFinalization(auth.Caller(ctx), p) {
+		message.FinalizationData = p.Finalization
+	}
+	return message
+}
+
+func placementRequest(request *berthv1.CreatePlacementRequest) hosting.Request {
+	return hosting.Request{
+		Fleet: request.GetFleet(), Region: request.GetRegion(), MaxLatency: request.GetMaxLatencyMilliseconds(),
+		Latencies: rpc.Each(request.GetLatencies(), func(l *berthv1.Latency) session.Latency {
+			return session.Latency{Player: l.GetPlayer(), Region: l.GetRegion(), Millis: l.GetMilliseconds()}
+		}),
+		Settings: session.Settings{
+			Name: request.GetName(), Seats: int(request.GetSeats()), Properties: request.GetProperties(),
+			Data: request.GetData(), Options: request.GetOptions(),
+		},
+		Timeout: request.GetTimeout().AsDuration(),
+	}
+}
+
+func (s placementService) CreatePlacement(ctx context.Context, request *berthv1.CreatePlacementRequest) (*berthv1.CreatePlacementResponse, error) {
+	key, content, err := placementKey(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	var p session.Placement
+	var updates chan session.Placement
+	stop := func() {}
+	defer func() { stop() }()
+	err = s.Engine.Do(ctx, func(tx state.Tx) error {
+		earlier, err := findByKey(ctx, s.Backend, tx.PlacementsByKey, key, 1)
+		switch {
+		case err != nil:
+		case len(earlier) == 0:
+			p, err = hosting.Place(tx, auth.Caller(ctx), placementRequest(request), key, content)
+		case earlier[0].Digest != content:
+			err = fault.KeyReused.Errorf("this key already made placement %s, from a different request", earlier[0].ID)
+		default:
+			p = earlier[0]
+		}
+		if err == nil {
+			updates, stop = s.Watches.watch(p.ID)
+		}
+		return err
+	})
+	// Without wait, this only catches up with what the same commit went on to do.
+	for err == nil && !p.Ended() && (request.GetWait() || len(updates) > 0) {
+		select {
+		case p = <-updates:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return &berthv1.CreatePlacementResponse{Placement: placementMessage(ctx, p)}, err
+}
+
+// placementKey returns the scoped key, and a digest of what a repeat has to leave unchanged.
+func placementKey(ctx context.Context, request *berthv1.CreatePlacementRequest) (key, content string, err error) {
+	if key, err = scopedKey(auth.Caller(ctx), request.GetKey()); key == "" || err != nil {
+		return "", "", err
+	}
+	essence := proto.CloneOf(request)
+	essence.Wait, essence.Timeout = false, nil
+	content, err = digest(essence)
+	return key, content, err
+}
+
+func (s placementService) GetPlacement(ctx context.Context, request *berthv1.GetPlacementRequest) (*berthv1.GetPlacementResponse, error) {
+	p, err := get[session.Placement](ctx, s.Backend, request.GetId())
+	return &berthv1.GetPlacementResponse{Placement: placementMessage(ctx, p)}, err
+}
+
+func (s placementService) ListPlacements(ctx context.Context, request *berthv1.ListPlacementsRequest) (*berthv1.ListPlacementsResponse, error) {
+	placements, next, err := listInFleet[session.Placement](ctx, s.Backend, session.PlacementLifecycle, request, request.GetFleet())
+	messages := rpc.Each(placements, func(p session.Placement) *berthv1.Placement { return placementMessage(ctx, p) })
+	return &berthv1.ListPlacementsResponse{Placements: messages, NextPageToken: next}, err
+}
+
+func (s placementService) WatchPlacement(ctx context.Context, request *berthv1.WatchPlacementRequest, stream *connect.ServerStream[berthv1.WatchPlacementResponse]) (err error) {
+	var p session.Placement
+	var updates chan session.Placement
+	var stop func()
+	s.Engine.View(func(current *state.State) {
+		p, err = find(ctx, s.Backend, current.Placements, request.GetId())
+		updates, stop = s.Watches.watch(p.ID)
+	})
+	defer stop()
+	var sent *berthv1.Placement
+	for err == nil {
+		if message := placementMessage(ctx, p); !proto.Equal(message, sent) {
+			sent, err = message, stream.Send(&berthv1.WatchPlacementResponse{Placement: message})
+		}
+		if p.Ended() || err != nil {
+			break
+		}
+		select {
+		case p = <-updates:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+func (s placementService) AbortPlacement(ctx context.Context, request *berthv1.AbortPlacementRequest) (*berthv1.AbortPlacementResponse, error) {
+	var p session.Placement
+	err := s.Engine.Do(ctx, func(tx state.Tx) (err error) {
+		if p, err = find(ctx, s.Backend, tx.Placements, request.GetId()); err == nil {
+			p, err = hosting.Abort(tx, p)
+		}
+		return err
+	})
+	return &berthv1.AbortPlacementResponse{Placement: placementMessage(ctx, p)}, err
+}
+
+func (s placementService) GetFinalizationData(ctx context.Context, request *berthv1.GetFinalizationDataRequest) (*berthv1.GetFinalizationDataResponse, error) {
+	p, err := get[session.Placement](ctx, s.Backend, request.GetId())
+	switch {
+	case err != nil:
+		return nil, err
+	case !mayReadFinalization(auth.Caller(ctx), p):
+		return nil, fault.Forbidden.Errorf("only the requester and operators may read a placement's finalization data")
+	case p.State != session.Fulfilled:
+		return nil, fault.NotFinalized.Errorf("placement %s is %s, so no game has given finalization data for it", p.ID, p.State)
+	}
+	return &berthv1.GetFinalizationDataResponse{Data: p.Finalization}, nil
+}

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/hosting"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/rpc"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
+)
+
+const (
+	maxTail        = 10_000
+	followInterval = 200 * time.Millisecond
+)
+
+type serverService struct{ Backend }
+
+func serverMessage(ctx context.Context, s fleet.Server) *berthv1.Server {
+	message := &berthv1.Server{
+		Id: s.ID, State: string(s.State), Reason: s.Reason, Fleet: s.Fleet, Node: s.Node, Region: s.Region,
+		Pid: int32(s.PID), Host: s.Host, Ports: rpc.Counts(s.Ports), Options: s.Options, Termination: rpc.Termination(s.Stop),
+		CreateTime: rpc.Time(s.CreatedAt), EndTime: rpc.Time(s.EndedAt),
+	}
+	if s.Session != "" {
+		message.Session = session.FullID(s.FleetID, s.Session)
+	}
+	if s.Exit != nil {
+		message.Exit = &berthv1.Exit{
+			Code: int32(s.Exit.Code), Signal: s.Exit.Signal, OutOfMemory: s.Exit.OutOfMemory, LastLines: logLinesFor(ctx, s.Exit.LastLines),
+		}
+	}
+	return message
+}
+
+func (s serverService) GetServer(ctx context.Context, request *berthv1.GetServerRequest) (*berthv1.GetServerResponse, error) {
+	server, err := get[fleet.Server](ctx, s.Backend, request.GetId())
+	return &berthv1.GetServerResponse{Server: serverMessage(ctx, server)}, err
+}
+
+func (s serverService) ListServers(ctx context.Context, request *berthv1.ListServersRequest) (*berthv1.ListServersResponse, error) {
+	servers, next, err := listInFleet[fleet.Server](ctx, s.Backend, fleet.ServerLifecycle, request, request.GetFleet())
+	messages := rpc.Each(servers, func(server fleet.Server) *berthv1.Server { return serverMessage(ctx, server) })
+	return &berthv1.ListServersResponse{Servers: messages, NextPageToken: next}, err
+}
+
+func (s serverService) StopServer(ctx context.Context, request *berthv1.StopServerRequest) (*berthv1.StopServerResponse, error) {
+	var server fleet.Server
+	err := s.Engine.Do(ctx, func(tx state.Tx) (err error) {
+		if _, err = find(ctx, s.Backend, tx.Servers, request.GetId()); err != nil {
+			return err
+		}
+		hosting.StopServer(tx, request.GetId(), "an operator stopped it", request.GetForce())
+		server, err = find(ctx, s.Backend, tx.Servers, request.GetId())
+		return err
+	})
+	return &berthv1.StopServerResponse{Server: serverMessage(ctx, server)}, err
+}
+
+func (s serverService) ReadLogs(ctx context.Context, request *berthv1.ReadLogsRequest, stream *connect.ServerStream[berthv1.ReadLogsResponse]) error {
+	if request.GetTail() < 0 || request.GetTail() > maxTail {
+		return fault.Invalid.Errorf("tail must be between 0 and %d lines", maxTail)
+	}
+	server, err := get[fleet.Server](ctx, s.Backend, request.GetServer())
+	if err != nil {
+		return err
+	}
+	next := link.LogRequest{Server: server.ID, Tail: int(request.GetTail())}
+	// A plain read stops where the log ended at first, even if the game never falls silent.
+	for end := int64(math.MaxInt64); ; {
+		chunk, err := s.Hub.ReadLog(ctx, server.Node, next)
+		if err != nil {
+			return err
+		}
+		next = link.LogRequest{Server: server.ID, Offset: chunk.Next}
+		if len(chunk.Lines) > 0 {
+			if err := stream.Send(&berthv1.ReadLogsResponse{Lines: rpc.Each(chunk.Lines, logLineMessage)}); err != nil {
+				return err
+			}
+			if end = min(end, chunk.End); request.GetFollow() || chunk.Next < end {
+				continue
+			}
+		}
+		if chunk.Final || !request.GetFollow() {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(followInterval):
+		}
+	}
+}
+
+func logLineMessage(line link.LogLine) *berthv1.LogLine {
+	return &berthv1.LogLine{Time: rpc.Time(line.Time), Text: line.Text}
+}

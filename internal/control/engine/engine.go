@@ -1,0 +1,268 @@
+// Package engine is control's one decision loop. It runs operations on the state in memory,
+// commits them in groups, and lets nothing be seen or answered before its commit.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/berth/berth/internal/control/store"
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/hosting"
+	"github.com/berth/berth/internal/core/record"
+	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tenancy"
+)
+
+const (
+	queueLength  = 4096
+	maxGroup     = 256
+	tickInterval = 250 * time.Millisecond
+)
+
+var errStopped = fault.Unavailable.Errorf("control is stopping; try again")
+
+// Observer follows the committed state. Its methods run in the loop, so they must not block or call the engine.
+type Observer interface {
+	// Loaded replaces all that the observer knows.
+	Loaded(s *state.State)
+	// Committed runs before any caller of the group is answered. Ended records are still in s.
+	Committed(s *state.State, changes []state.Change)
+}
+
+// Operation is one decision. If it returns an error, its writes are undone.
+type Operation func(tx state.Tx) error
+
+type job struct {
+	run  Operation
+	done func(error)
+}
+
+// Engine owns the state.
+type Engine struct {
+	store     store.Store
+	observers []Observer
+	// Running games come before new requests, so each has a queue of its own.
+	fromNodes, fromClients chan job
+	stopped                chan struct{}
+
+	// mu is held from a group's first operation until its commit or undo.
+	mu       sync.RWMutex
+	state    *state.State
+	position store.Position
+	// grown is closed and replaced when events are committed.
+	grown chan struct{}
+
+	// These belong to the loop.
+	recovered bool
+	failing   bool
+}
+
+// New returns an engine that has yet to be loaded.
+func New(s store.Store) *Engine {
+	return &Engine{
+		store: s, stopped: make(chan struct{}), grown: make(chan struct{}),
+		fromNodes: make(chan job, queueLength), fromClients: make(chan job, queueLength),
+	}
+}
+
+// Load reads the state from the store and shows it to observers. It must be called once, before Run.
+func (e *Engine) Load(ctx context.Context, observers ...Observer) error {
+	e.observers = observers
+	return e.load(ctx)
+}
+
+func (e *Engine) load(ctx context.Context) error {
+	snapshot, err := e.store.Load(ctx)
+	if err != nil {
+		return fmt.Errorf("load the store: %w", err)
+	}
+	loaded, err := state.New(snapshot.Records)
+	if err != nil {
+		return err
+	}
+	e.state, e.position, e.recovered = loaded, snapshot.Position, false
+	for _, observer := range e.observers {
+		observer.Loaded(loaded)
+	}
+	return nil
+}
+
+// Run is the loop. A group is whatever is waiting when the last commit ends; it never waits to fill one.
+func (e *Engine) Run(ctx context.Context) {
+	defer close(e.stopped)
+	tick := time.NewTicker(tickInterval)
+	defer tick.Stop()
+	sweep := time.NewTicker(time.Minute)
+	defer sweep.Stop()
+	chore := func(do func(state.Tx)) job {
+		return job{run: func(tx state.Tx) error { do(tx); return nil }, done: func(error) {}}
+	}
+	for {
+		var first job
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			first = chore(hosting.Tick)
+		case <-sweep.C:
+			first = chore(tenancy.ExpireTokens)
+		case first = <-e.fromNodes:
+		case first = <-e.fromClients:
+		}
+		group := take(e.fromClients, take(e.fromNodes, []job{first}))
+		for i, err := range e.runGroup(ctx, group) {
+			group[i].done(err)
+		}
+	}
+}
+
+func take(queue chan job, group []job) []job {
+	for range min(len(queue), maxGroup) {
+		group = append(group, <-queue)
+	}
+	return group
+}
+
+func (e *Engine) runGroup(ctx context.Context, group []job) []error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	tx := state.Tx{State: e.state, Now: time.Now(), NewID: newID}
+	if !e.recovered {
+		_ = attempt(tx, func(tx state.Tx) error {
+			hosting.Recover(tx)
+			_, err := tenancy.CreateProject(tx, access.DefaultProject)
+			return err
+		})
+	}
+	results := make([]error, len(group))
+	for i, j := range group {
+		results[i] = attempt(tx, j.run)
+	}
+	_ = attempt(tx, func(tx state.Tx) error { hosting.Settle(tx); return nil })
+	if err := e.commit(ctx, tx.Now); err != nil {
+		// Even a refusal may rest on another operation's write, which is now undone.
+		for i := range results {
+			results[i] = fault.Unavailable.Errorf("the change could not be saved: %v", err)
+		}
+		return results
+	}
+	e.recovered = true
+	return results
+}
+
+func newID(prefix string) string { return prefix + "-" + uuid.Must(uuid.NewV7()).String() }
+
+// attempt runs one operation. A panic is a bug, but one that must not take the other players down.
+func attempt(tx state.Tx, run Operation) (err error) {
+	mark := tx.Mark()
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("an operation panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = fault.Internal.Errorf("control failed on this request; its log has the cause")
+		}
+		if err != nil {
+			tx.Undo(mark)
+		}
+	}()
+	return run(tx)
+}
+
+func (e *Engine) commit(ctx context.Context, now time.Time) error {
+	changes := e.state.Changes()
+	if len(changes) == 0 {
+		return nil
+	}
+	batch := newBatch(e.position, changes, now)
+	err := e.store.Commit(ctx, batch)
+	e.logHealth(err)
+	if err != nil {
+		e.state.Undo(0)
+		if errors.Is(err, store.ErrStale) {
+			// An earlier commit reported a failure, yet went through.
+			err = errors.Join(err, e.load(ctx))
+		}
+		return err
+	}
+	e.position = batch.Next()
+	for _, observer := range e.observers {
+		observer.Committed(e.state, changes)
+	}
+	e.state.Committed()
+	if len(batch.Events) > 0 {
+		close(e.grown)
+		e.grown = make(chan struct{})
+	}
+	return nil
+}
+
+// logHealth says once that the store fails, and once that it works again.
+func (e *Engine) logHealth(err error) {
+	if err != nil && !e.failing {
+		slog.Error("the store refuses writes; running games are not affected", "error", err)
+	} else if err == nil && e.failing {
+		slog.Info("the store takes writes again")
+	}
+	e.failing = err != nil
+}
+
+// Do runs a client's operation and returns once it is committed or refused. A full queue refuses at once.
+func (e *Engine) Do(ctx context.Context, run Operation) error {
+	result := make(chan error, 1)
+	unlessCancelled := func(tx state.Tx) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return run(tx)
+	}
+	select {
+	case e.fromClients <- job{run: unlessCancelled, done: func(err error) { result <- err }}:
+	default:
+		return fault.Unavailable.Errorf("control is overloaded; try again")
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-e.stopped:
+		return errStopped
+	}
+}
+
+// Enqueue adds a node's operation, waiting for room. Operations run in the order of the calls.
+// done runs in the loop after the commit, under the rules of an Observer, unless the engine stops first.
+func (e *Engine) Enqueue(run Operation, done func(error)) {
+	select {
+	case e.fromNodes <- job{run: run, done: done}:
+	case <-e.stopped:
+	}
+}
+
+// View lets read look at the committed state. It must not write, or call the engine.
+func (e *Engine) View(read func(s *state.State)) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	read(e.state)
+}
+
+// LastEvent returns the number of the latest event, and a channel that is closed when there is a later one.
+func (e *Engine) LastEvent() (seq int64, grown <-chan struct{}) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.position.LastEvent, e.grown
+}
+
+// Find returns a record for an operation: from memory, or from the store if it has ended.
+func Find[T record.Record](ctx context.Context, s store.Store, table *state.Table[T], id string) (T, error) {
+	if value, ok := table.Get(id); ok {
+		return value, nil
+	}
+	return store.Get[T](ctx, s, id)
+}

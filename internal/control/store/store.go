@@ -1,0 +1,128 @@
+// Package store defines what control needs of a database.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/record"
+	"github.com/berth/berth/internal/core/session"
+)
+
+// Store keeps records and events. Reads see every Commit that has returned, and may run beside one.
+type Store interface {
+	// Load returns the records that have not ended.
+	Load(ctx context.Context) (Snapshot, error)
+	// Commit writes all of a batch durably, or none of it. It returns ErrStale unless the store is at batch.Base.
+	Commit(ctx context.Context, batch Batch) error
+	// List returns the matching records in the order of their ids.
+	List(ctx context.Context, query Query) ([]record.Record, error)
+	// Events returns up to limit events whose Seq is above after, in order. Seq has no gaps, but for pruned events.
+	Events(ctx context.Context, after int64, limit int) ([]Event, error)
+	// Prune deletes a bounded number of old records and events, and reports whether there may be more.
+	Prune(ctx context.Context, horizon Horizon) (more bool, err error)
+	Close() error
+}
+
+// ErrStale says that the store holds a commit that the caller does not know of.
+var ErrStale = errors.New("the store has changed since it was loaded")
+
+// Position is how far a store has come.
+type Position struct {
+	Commits   int64
+	LastEvent int64
+}
+
+// Snapshot is the live part of a store.
+type Snapshot struct {
+	Position Position
+	Records  []record.Record
+}
+
+// Batch is one commit.
+type Batch struct {
+	Base    Position
+	Puts    []record.Record
+	Deletes []record.Meta
+	// Events continue from Base.LastEvent.
+	Events []Event
+}
+
+// Next is the store's position after the batch.
+func (b Batch) Next() Position {
+	return Position{Commits: b.Base.Commits + 1, LastEvent: b.Base.LastEvent + int64(len(b.Events))}
+}
+
+// Query selects records of one kind. An empty field matches everything.
+type Query struct {
+	Kind     record.Kind
+	ID       string
+	Key      string
+	Project  string
+	Parent   string
+	Player   string
+	State    string
+	LiveOnly bool
+	// After is the id that the list continues behind.
+	After       string
+	NewestFirst bool
+	Limit       int
+}
+
+// Event is one change of state.
+type Event struct {
+	Seq     int64       `json:"-"`
+	Time    time.Time   `json:"time"`
+	Project string      `json:"project,omitempty"`
+	Kind    record.Kind `json:"kind"`
+	ID      string      `json:"id"`
+	State   string      `json:"state"`
+	Reason  string      `json:"reason,omitempty"`
+	Player  string      `json:"player,omitempty"`
+	Session string      `json:"session,omitempty"`
+}
+
+// Horizon says what Prune may delete.
+type Horizon struct {
+	EndedBefore  time.Time
+	EventsBefore time.Time
+	// EventsUpTo drops the events up to this Seq, however young they are.
+	EventsUpTo int64
+}
+
+var decoders = map[record.Kind]func([]byte) (record.Record, error){
+	record.Project:   decodeAs[access.Project],
+	record.Token:     decodeAs[access.Token],
+	record.Node:      decodeAs[fleet.Node],
+	record.Game:      decodeAs[game.Game],
+	record.Fleet:     decodeAs[fleet.Fleet],
+	record.Server:    decodeAs[fleet.Server],
+	record.Placement: decodeAs[session.Placement],
+	record.Session:   decodeAs[session.Session],
+	record.Seat:      decodeAs[session.Seat],
+}
+
+func decodeAs[T record.Record](body []byte) (record.Record, error) {
+	var value T
+	err := json.Unmarshal(body, &value)
+	return value, err
+}
+
+// Decode reads a record from the JSON that it was stored as.
+func Decode(kind record.Kind, body []byte) (record.Record, error) {
+	decode, ok := decoders[kind]
+	if !ok {
+		return nil, fmt.Errorf("a stored record has the unknown kind %q", kind)
+	}
+	value, err := decode(body)
+	if err != nil {
+		return nil, fmt.Errorf("decode a stored %s: %w", kind, err)
+	}
+	return value, nil
+}

@@ -1,0 +1,90 @@
+// Package access defines projects, tokens and who a caller is.
+package access
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/core/record"
+)
+
+// DefaultProject always exists. Its operators administer the whole installation.
+const DefaultProject = "default"
+
+// Project owns every resource but nodes. Its id is its name.
+type Project struct {
+	record.Header
+}
+
+// Meta implements record.Record.
+func (p Project) Meta() record.Meta {
+	return record.Meta{Header: p.Header, Kind: record.Project, State: "active"}
+}
+
+// Role is what a token may do.
+type Role string
+
+// The roles. A server's token is issued and checked by its agent, so control stores none.
+const (
+	Operator Role = "operator"
+	Backend  Role = "backend"
+	Player   Role = "player"
+	Node     Role = "node"
+	Server   Role = "server"
+)
+
+// TokenState is the state of a token.
+type TokenState string
+
+// The states of a token.
+const (
+	TokenActive  TokenState = "active"
+	TokenRevoked TokenState = "revoked"
+	TokenExpired TokenState = "expired"
+)
+
+// TokenLifecycle is the transition table of a token. A revoked token stays in memory
+// until it expires, so that repeating the call that created it cannot bring it back.
+var TokenLifecycle = record.Lifecycle[TokenState]{
+	TokenActive:  {TokenRevoked, TokenExpired},
+	TokenRevoked: {TokenExpired},
+	TokenExpired: nil,
+}
+
+// Token is a credential. Only a hash of its secret is kept.
+type Token struct {
+	record.Header
+	State  TokenState `json:"state"`
+	Role   Role       `json:"role"`
+	Name   string     `json:"name,omitempty"`
+	Player string     `json:"player,omitempty"`
+	Hash   string     `json:"hash"`
+	// MintedBy is the token that minted a player token. Revoking it revokes this one.
+	MintedBy  string    `json:"mintedBy,omitempty"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// Meta implements record.Record.
+func (t Token) Meta() record.Meta {
+	return record.Meta{Header: t.Header, Kind: record.Token, State: string(t.State), Parent: string(t.Role), Player: t.Player}
+}
+
+// Expired reports whether the token's lifetime is over at now.
+func (t Token) Expired(now time.Time) bool {
+	return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt)
+}
+
+// Caller is an authenticated client.
+type Caller struct {
+	Token string
+	Role  Role
+	// Project is the project that the call acts in.
+	Project string
+	Player  string
+	// Admin is set for operators of the default project.
+	Admin bool
+}
+
+// Sees reports whether a record exists as far as the caller is concerned.
+func (c Caller) Sees(m record.Meta) bool {
+	return m.Project == c.Project && (c.Role != Player || m.Player == c.Player)
+}

@@ -1,0 +1,129 @@
+// Package exchange defines what control and an agent tell each other. Desired state goes down and
+// observed state comes up, whole for each server, so that a lost or repeated message changes nothing.
+package exchange
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/session"
+)
+
+// HeartbeatInterval is the longest time between two of an agent's messages.
+const HeartbeatInterval = 500 * time.Millisecond
+
+// OutageGap is the silence from which control or an agent counts as having been away.
+const OutageGap = 4 * HeartbeatInterval
+
+// Hello opens an agent's connection.
+type Hello struct {
+	// Identity is the secret that ties a node's name to one data directory.
+	Identity string `json:"identity"`
+	// Instance differs for each run of the agent.
+	Instance string      `json:"instance"`
+	Offer    fleet.Offer `json:"offer"`
+	// Away is how long ago control last confirmed a message of this node.
+	Away time.Duration `json:"away"`
+	// Servers is every server that the node knows. One that is missing is gone.
+	Servers []Observed `json:"servers"`
+	// Closing says that the node is stopping its servers and takes no new one.
+	Closing bool `json:"closing,omitempty"`
+	// CertificateRequest asks for a certificate for the node's games, in DER.
+	CertificateRequest []byte `json:"certificateRequest,omitempty"`
+}
+
+// Desired is what control wants of one server.
+type Desired struct {
+	ID         string `json:"id"`
+	Generation int64  `json:"generation"`
+	// Launch is present until control has heard of the server from its agent.
+	Launch  *Launch  `json:"launch,omitempty"`
+	Session *Session `json:"session,omitempty"`
+	Stop    *Stop    `json:"stop,omitempty"`
+	// Forget says that control has recorded the server's end.
+	Forget bool `json:"forget,omitempty"`
+}
+
+// Launch is how to start a server.
+type Launch struct {
+	FleetID string            `json:"fleetId"`
+	Fleet   string            `json:"fleet"`
+	Game    game.Spec         `json:"game"`
+	Options map[string]string `json:"options,omitempty"`
+	Seats   int               `json:"seats"`
+}
+
+// Session is the session that a server should host.
+type Session struct {
+	// ID is the short id.
+	ID       string           `json:"id"`
+	Settings session.Settings `json:"settings"`
+	Closed   bool             `json:"closed,omitempty"`
+}
+
+// Stop asks for a server to be stopped. Its time is relative, so that clocks need not agree.
+type Stop struct {
+	Cause   fleet.StopCause `json:"cause"`
+	Message string          `json:"message"`
+	Within  time.Duration   `json:"within"`
+}
+
+// Observed is what an agent knows of one server.
+type Observed struct {
+	ID string `json:"id"`
+	// Generation is that of the last Desired that the agent has acted on.
+	Generation int64          `json:"generation"`
+	PID        int            `json:"pid,omitempty"`
+	Host       string         `json:"host,omitempty"`
+	Ports      map[string]int `json:"ports,omitempty"`
+	// Ready says that the server could be told of a session right now.
+	Ready bool `json:"ready,omitempty"`
+	// Session is the last session that the server was given. The next three fields are about it.
+	Session      string            `json:"session,omitempty"`
+	Acknowledged bool              `json:"acknowledged,omitempty"`
+	Finalization map[string]string `json:"finalization,omitempty"`
+	SessionOver  bool              `json:"sessionOver,omitempty"`
+	Stop         *Stop             `json:"stop,omitempty"`
+	Exit         *fleet.Exit       `json:"exit,omitempty"`
+	// Crashed says that the exit was neither asked for nor the game's proper way to end.
+	Crashed bool `json:"crashed,omitempty"`
+}
+
+// Action is something that a game asks of the seat ledger.
+type Action string
+
+// The actions.
+const (
+	Accept Action = "accept"
+	// Retract undoes an Accept whose answer never reached the game.
+	Retract    Action = "retract"
+	Remove     Action = "remove"
+	SetJoining Action = "setJoining"
+	ListSeats  Action = "listSeats"
+)
+
+// Call is a game's request, passed on by its agent. Each is safe to repeat.
+type Call struct {
+	Action Action `json:"action"`
+	Server string `json:"server"`
+	// Session is the short id.
+	Session string `json:"session"`
+	Seat    string `json:"seat,omitempty"`
+	// Attempt ties a Retract to its Accept.
+	Attempt string `json:"attempt,omitempty"`
+	Closed  bool   `json:"closed,omitempty"`
+
+	// The filters and the page of ListSeats, beside Seat.
+	Player string            `json:"player,omitempty"`
+	State  session.SeatState `json:"state,omitempty"`
+	After  string            `json:"after,omitempty"`
+	Limit  int               `json:"limit,omitempty"`
+}
+
+// Result is the answer to a Call.
+type Result struct {
+	Seats []session.Seat `json:"seats,omitempty"`
+	// Next continues a list. It is empty on the last page.
+	Next string `json:"next,omitempty"`
+}

@@ -1,0 +1,180 @@
+package game
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/words"
+)
+
+const (
+	maxArguments = 256
+	maxPorts     = 16
+	maxEntries   = 128
+	maxLine      = 8 << 10
+	maxFileBytes = 256 << 10
+)
+
+var variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// Validate lists everything that would keep a server of this game from running.
+func (s Spec) Validate() fault.Problems {
+	var problems fault.Problems
+	s.validateProcess(&problems)
+	s.validateFiles(&problems)
+	s.validateReady(&problems)
+	s.validateStop(&problems)
+	s.validateBounds(&problems)
+	s.validateTemplates(&problems)
+	return problems
+}
+
+func (s Spec) validateProcess(problems *fault.Problems) {
+	if len(s.Command) == 0 || s.Command[0] == "" {
+		problems.Addf("command", `is required: the program and its arguments, such as ["./server", "--port", "{{port.game}}"]`)
+	}
+	for _, name := range words.Keys(s.Ports) {
+		problems.Check("ports."+name, words.CheckName("the port name", name))
+	}
+	for _, name := range words.Keys(s.Env) {
+		checkVariable("env."+name, name, problems)
+	}
+	for _, name := range words.Keys(s.Secrets) {
+		checkVariable("secrets."+name, name, problems)
+		if s.Secrets[name] == "" {
+			problems.Addf("secrets."+name, "must be the path of a file on the node")
+		}
+	}
+	for _, name := range words.Keys(s.Defaults) {
+		problems.Check("defaults."+name, words.CheckLine("the value", s.Defaults[name], maxLine))
+	}
+}
+
+func checkVariable(field, name string, problems *fault.Problems) {
+	switch {
+	case !variablePattern.MatchString(name):
+		problems.Addf(field, "a variable's name must be letters, digits and underscores")
+	case name == "GAMELIFT_COMPUTE_TYPE":
+		problems.Addf(field, "must not be set: it can send the GameLift SDK to a cloud metadata address")
+	}
+}
+
+func (s Spec) validateFiles(problems *fault.Problems) {
+	total := 0
+	for _, name := range words.Keys(s.Files) {
+		if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, `\:`) {
+			problems.Addf("files."+name, "must be a path inside the server's directory, such as config/server.cfg")
+		}
+		total += len(s.Files[name].Text)
+	}
+	if total > maxFileBytes {
+		problems.Addf("files", "hold %d bytes in all; the limit is %d", total, maxFileBytes)
+	}
+}
+
+func (s Spec) validateReady(problems *fault.Problems) {
+	if countSet(s.Ready.SDK != NoSDK, s.Ready.Log != "", s.Ready.Probe != nil) != 1 {
+		problems.Addf("ready", "needs exactly one of sdk, log and probe")
+	}
+	if _, err := regexp.Compile(s.Ready.Log); err != nil {
+		problems.Check("ready.log", err)
+	}
+	if s.Ready.Probe != nil {
+		s.Ready.Probe.validate(s.Ports, problems)
+	}
+	if s.Ready.Log != "" && s.Health.Timeout != 0 {
+		problems.Addf("health.timeout", "needs an SDK or a probe: a log line says nothing about health")
+	}
+	if s.Ready.SDK == NoSDK && s.JoinsAreReported() {
+		problems.Addf("reportsJoins", "needs an SDK: without one the game cannot report who joined")
+	}
+}
+
+func (s Spec) validateStop(problems *fault.Problems) {
+	if len(s.Stop.Console) > 0 && s.Stop.Signal != "" {
+		problems.Addf("stop", "set console or signal, not both")
+	}
+	for i, line := range s.Stop.Console {
+		problems.Check(fmt.Sprintf("stop.console[%d]", i), words.CheckLine("the line", line, maxLine))
+	}
+	problems.Check("stop.notice", words.CheckLine("the line", s.Stop.Notice, maxLine))
+	known := []string{VarStopReason, VarStopSeconds}
+	for _, name := range Placeholders(s.Stop.Notice) {
+		if !slices.Contains(known, name) {
+			problems.Addf("stop.notice", "unknown placeholder %s; %s", words.Quote(name), words.Hint(name, known))
+		}
+	}
+}
+
+func (s Spec) validateBounds(problems *fault.Problems) {
+	for _, bound := range []struct {
+		field        string
+		count, limit int
+	}{
+		{"command", len(s.Command), maxArguments},
+		{"ports", len(s.Ports), maxPorts},
+		{"env", len(s.Env), maxEntries},
+		{"secrets", len(s.Secrets), maxEntries},
+		{"files", len(s.Files), maxEntries},
+		{"defaults", len(s.Defaults), maxEntries},
+		{"stop.console", len(s.Stop.Console), maxEntries},
+	} {
+		if bound.count > bound.limit {
+			problems.Addf(bound.field, "has %d entries; the limit is %d", bound.count, bound.limit)
+		}
+	}
+	if s.Limits.Memory != 0 && s.Limits.Memory < 4<<20 {
+		problems.Addf("limits.memory", "must be at least 4MiB; a number without a unit counts bytes")
+	}
+	if s.Limits.CPU != 0 && (s.Limits.CPU < 0.01 || s.Limits.CPU > 1024) {
+		problems.Addf("limits.cpu", "must be between 0.01 and 1024 cores")
+	}
+	if s.Logs.Size != 0 && s.Logs.Size < 64<<10 {
+		problems.Addf("logs.size", "must be at least 64KiB")
+	}
+	if s.Logs.Files != 0 && (s.Logs.Files < 2 || s.Logs.Files > 1000) {
+		problems.Addf("logs.files", "must be between 2 and 1000")
+	}
+}
+
+func (s Spec) validateTemplates(problems *fault.Problems) {
+	known := []string{VarBind, VarDir, VarFleet, VarHost, VarRegion, VarSeats, VarServer, VarCertFile, VarKeyFile}
+	for _, name := range words.Keys(s.Ports) {
+		known = append(known, "port."+name)
+	}
+	for _, name := range words.Keys(s.Secrets) {
+		known = append(known, "secret."+name)
+	}
+	for _, t := range s.templates() {
+		if strings.Contains(t.text, "\x00") {
+			problems.Addf(t.field, "holds a NUL character")
+		}
+		if strings.Contains(placeholderPattern.ReplaceAllString(t.text, ""), "{{") {
+			problems.Addf(t.field, `has "{{" without a matching "}}"; write {{"{{"}} for two literal braces`)
+		}
+		for _, name := range Placeholders(t.text) {
+			switch {
+			case strings.HasPrefix(name, "option."):
+				// The fleet decides which options exist.
+			case !slices.Contains(known, name):
+				problems.Addf(t.field, "unknown placeholder %s; %s", words.Quote(name), words.Hint(name, append(known, "option.NAME")))
+			case strings.HasPrefix(name, "secret.") && !t.private:
+				problems.Addf(t.field, "a secret may stand only in env and files, because every user of the machine can read arguments")
+			}
+		}
+	}
+}
+
+func countSet(flags ...bool) int {
+	count := 0
+	for _, set := range flags {
+		if set {
+			count++
+		}
+	}
+	return count
+}

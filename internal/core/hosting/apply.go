@@ -1,0 +1,192 @@
+// Package hosting makes control's decisions about fleets, servers, placements, sessions and seats.
+//
+// Each exported function is one operation on a state.Tx. If it returns an error, the caller undoes
+// its writes. After any group of operations the caller runs Settle, and commits all of it together.
+package hosting
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/manifest"
+	"github.com/berth/berth/internal/core/record"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/words"
+)
+
+// Applied says what Apply did with one document: "created", "updated" or "unchanged".
+type Applied struct {
+	Kind    record.Kind
+	Name    string
+	Outcome string
+}
+
+func outcome(existed, same bool) string {
+	switch {
+	case !existed:
+		return "created"
+	case same:
+		return "unchanged"
+	default:
+		return "updated"
+	}
+}
+
+// Apply creates or replaces the games and fleets of set. Idle servers that no longer fit their
+// fleet are replaced; running sessions finish as they are.
+func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
+	var results []Applied
+	gameSources := map[string]manifest.Source{}
+	for _, document := range set.Games {
+		g, existed := tx.Games.Get(game.ID(project, document.Name))
+		if !existed {
+			g = game.Game{Header: tx.Header(game.ID(project, document.Name), project), Name: document.Name}
+		}
+		same := reflect.DeepEqual(g.Spec, document.Spec)
+		if !same {
+			g.Spec = document.Spec
+			tx.Games.Put(g)
+			gameSources[g.Name] = document.Source
+		}
+		results = append(results, Applied{record.Game, g.Name, outcome(existed, same)})
+	}
+
+	var problems manifest.Errors
+	declared := map[string]bool{}
+	for _, document := range set.Fleets {
+		declared[document.Name] = true
+		f, existed := tx.FleetsByName.First(state.Pair{project, document.Name})
+		if !existed {
+			f = fleet.Fleet{Header: tx.Header(tx.NewID("fleet"), project), Name: document.Name}
+		}
+		results = append(results, Applied{record.Fleet, f.Name, outcome(existed, reflect.DeepEqual(f.Spec, document.Spec))})
+		f.Spec = document.Spec
+		problems = append(problems, document.Source.Errors(putFleet(tx, f))...)
+	}
+	for f := range tx.Fleets.All() {
+		source, changed := gameSources[f.Spec.Game]
+		if f.Project != project || declared[f.Name] || !changed {
+			continue
+		}
+		for _, problem := range putFleet(tx, f) {
+			message := fmt.Sprintf("fleet %s could not run this game: %s: %s", f.Name, problem.Field, problem.Message)
+			problems = append(problems, source.Errors(fault.Problems{{Field: "name", Message: message}})...)
+		}
+	}
+	return results, problems.Err()
+}
+
+// findGame prefers a project's own game to a preset of the same name.
+func findGame(tx state.Tx, project, name string) (game.Spec, bool) {
+	if g, ok := tx.Games.Get(game.ID(project, name)); ok {
+		return g.Spec, true
+	}
+	spec, ok := manifest.Presets()[name]
+	return spec, ok
+}
+
+// putFleet stores f together with the present form of its game.
+func putFleet(tx state.Tx, f fleet.Fleet) fault.Problems {
+	spec, ok := findGame(tx, f.Project, f.Spec.Game)
+	if !ok {
+		names := words.Keys(manifest.Presets())
+		for g := range tx.Games.All() {
+			if g.Project == f.Project {
+				names = append(names, g.Name)
+			}
+		}
+		return fault.Problems{{Field: "game", Message: fmt.Sprintf("no game or preset is called %s; %s", words.Quote(f.Spec.Game), words.Hint(f.Spec.Game, names))}}
+	}
+	if problems := f.Spec.ValidateWith(spec); len(problems) > 0 {
+		return problems
+	}
+	f = f.WithGame(spec)
+	if stored, _ := tx.Fleets.Get(f.ID); reflect.DeepEqual(stored, f) {
+		return nil
+	}
+	tx.Fleets.Put(f)
+	tx.Unsettle(f.ID)
+	recheckQueue(tx, f)
+	excess := tx.ServersByFleet.Count(f.ID) - f.Spec.Max
+	for _, server := range slices.Backward(slices.Collect(tx.ServersByFleet.All(f.ID))) {
+		if server.State == fleet.Stopping || server.Idle() && retireIfUnwanted(tx, server) {
+			excess--
+		}
+	}
+	for _, server := range slices.Backward(slices.Collect(tx.ServersByFleet.All(f.ID))) {
+		if excess > 0 && server.Idle() {
+			stopServer(tx, server.ID, fleet.StopScaleDown, fmt.Sprintf("the fleet's max is now %d", f.Spec.Max))
+			excess--
+		}
+	}
+	return nil
+}
+
+// recheckQueue fails the waiting placements that the changed fleet would refuse.
+func recheckQueue(tx state.Tx, f fleet.Fleet) {
+	for p := range tx.Queue.All(f.ID) {
+		if err := f.CheckOptions(p.Settings.Options); err != nil {
+			giveUp(tx, p, session.Unplaceable, "the fleet has changed: "+err.Error())
+		} else if len(p.Regions) > 0 && !slices.ContainsFunc(p.Regions, f.Serves) {
+			giveUp(tx, p, session.Unplaceable, "the fleet no longer runs in the region that was asked for")
+		}
+	}
+}
+
+// FindFleet returns a project's fleet by its name or id.
+func FindFleet(s *state.State, project, name string) (fleet.Fleet, error) {
+	if f, ok := s.FleetsByName.First(state.Pair{project, name}); ok {
+		return f, nil
+	}
+	if f, ok := s.Fleets.Get(name); ok && f.Project == project {
+		return f, nil
+	}
+	var names []string
+	for f := range s.Fleets.All() {
+		if f.Project == project {
+			names = append(names, f.Name)
+		}
+	}
+	return fleet.Fleet{}, fault.NotFound.Errorf("no fleet is called %s; %s", words.Quote(name), words.Hint(name, names))
+}
+
+// DeleteFleet stops a fleet's servers and fails its placements. Without force it refuses while a session runs.
+func DeleteFleet(tx state.Tx, project, name string, force bool) error {
+	f, err := FindFleet(tx.State, project, name)
+	if err != nil {
+		return err
+	}
+	const reason = "the fleet was deleted"
+	for p := range tx.Placements.All() {
+		if p.FleetID == f.ID && !p.Ended() {
+			giveUp(tx, p, session.Unplaceable, reason)
+		}
+	}
+	for server := range tx.ServersByFleet.All(f.ID) {
+		if server.State == fleet.Hosting && !force {
+			return fault.InUse.Errorf("fleet %s has running sessions; wait for them, or force the deletion to end them", f.Name)
+		}
+		stopServer(tx, server.ID, fleet.StopRequested, reason)
+	}
+	tx.Fleets.Delete(f.ID)
+	return nil
+}
+
+// DeleteGame refuses while a fleet uses the game.
+func DeleteGame(tx state.Tx, project, name string) error {
+	if _, ok := tx.Games.Get(game.ID(project, name)); !ok {
+		return fault.NotFound.Errorf("no game is called %s; a preset cannot be deleted", words.Quote(name))
+	}
+	for f := range tx.Fleets.All() {
+		if f.Project == project && f.Spec.Game == name {
+			return fault.InUse.Errorf("game %s is used by fleet %s", name, f.Name)
+		}
+	}
+	tx.Games.Delete(game.ID(project, name))
+	return nil
+}

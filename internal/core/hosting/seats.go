@@ -1,0 +1,135 @@
+package hosting
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+)
+
+// Reserve gives each guest a seat, or none of them. A guest who already holds a seat
+// in the session gets that seat again. New seats are stored with key.
+func Reserve(tx state.Tx, s session.Session, party []session.Guest, key string) ([]session.Seat, error) {
+	if err := session.CheckParty(party); err != nil {
+		return nil, err
+	}
+	if s.State != session.Active {
+		return nil, s.NotActive()
+	}
+	held := map[string]session.Seat{}
+	for seat := range tx.TakenSeats.All(s.ID) {
+		held[seat.Player] = seat
+	}
+	newcomers := 0
+	for _, guest := range party {
+		if _, ok := held[guest.Player]; !ok {
+			newcomers++
+		}
+	}
+	if newcomers > 0 && s.Closed {
+		return nil, fault.SessionClosed.Errorf("session %s is closed to new players", s.ID)
+	}
+	if free := s.Settings.Seats - len(held); newcomers > free {
+		return nil, fault.SessionFull.Errorf("session %s is full: %d of its %d seats are free, and %d wanted", s.ID, free, s.Settings.Seats, newcomers)
+	}
+	seats := make([]session.Seat, len(party))
+	for i, guest := range party {
+		seat, ok := held[guest.Player]
+		if !ok {
+			seat = session.Seat{
+				Header: tx.Header(tx.NewID("psess"), s.Project),
+				State:  session.SeatReserved, Session: s.ID, FleetID: s.FleetID, Node: s.Node,
+				Player: guest.Player, Data: guest.Data, Key: key, AcceptBy: tx.Now.Add(s.SeatTimeout),
+			}
+			tx.Seats.Put(seat)
+		}
+		seats[i] = seat
+	}
+	return seats, nil
+}
+
+// RepeatReserve answers a Reserve whose key has already made the seats earlier. It reserves nothing.
+func RepeatReserve(tx state.Tx, s session.Session, party []session.Guest, earlier []session.Seat) ([]session.Seat, error) {
+	reused := fault.KeyReused.Errorf("this key was already used to reserve different seats")
+	byPlayer := map[string]session.Seat{}
+	// Guests who already held a seat got no new one, and so none with the key.
+	for seat := range tx.TakenSeats.All(s.ID) {
+		byPlayer[seat.Player] = seat
+	}
+	for _, seat := range earlier {
+		if seat.Session != s.ID || !slices.Contains(party, session.Guest{Player: seat.Player, Data: seat.Data}) {
+			return nil, reused
+		}
+		byPlayer[seat.Player] = seat
+	}
+	seats := make([]session.Seat, len(party))
+	for i, guest := range party {
+		var ok bool
+		if seats[i], ok = byPlayer[guest.Player]; !ok {
+			return nil, reused
+		}
+	}
+	return seats, nil
+}
+
+// Accept makes a seat active, and accepts an active one again for a player who reconnects.
+// sessionID, if not empty, is the session that the seat must be in. attempt, if not empty, allows a Retract.
+func Accept(tx state.Tx, seat session.Seat, sessionID, attempt string) (session.Seat, error) {
+	if err := seat.CheckUsable(sessionID); err != nil {
+		return seat, err
+	}
+	if seat.State == session.SeatActive {
+		if seat.AcceptedBy != attempt && seat.AcceptedBy != "" {
+			seat.AcceptedBy = ""
+			tx.Seats.Put(seat)
+		}
+		return seat, nil
+	}
+	seat.AcceptBy, seat.AcceptedBy = time.Time{}, attempt
+	seat.Move(session.SeatActive, tx.Now, "")
+	tx.Seats.Put(seat)
+	if s, _ := tx.Sessions.Get(seat.Session); !s.JoinBy.IsZero() {
+		s.JoinBy = time.Time{}
+		tx.Sessions.Put(s)
+	}
+	return seat, nil
+}
+
+// Retract undoes an accept whose answer never reached the game. The game has turned that
+// player away and will never remove the seat, so it has to be able to time out again.
+func Retract(tx state.Tx, seat session.Seat, attempt string) {
+	if seat.State != session.SeatActive || attempt == "" || seat.AcceptedBy != attempt {
+		return
+	}
+	s, _ := tx.Sessions.Get(seat.Session)
+	seat.AcceptBy, seat.AcceptedBy = tx.Now.Add(s.SeatTimeout), ""
+	seat.Move(session.SeatReserved, tx.Now, "the game did not hear that it was accepted")
+	tx.Seats.Put(seat)
+	for other := range tx.TakenSeats.All(s.ID) {
+		if other.State == session.SeatActive {
+			return
+		}
+	}
+	if s.JoinTimeout > 0 {
+		s.JoinBy = tx.Now.Add(s.JoinTimeout)
+		tx.Sessions.Put(s)
+	}
+}
+
+// Remove completes a seat and so frees it. Removing it again changes nothing.
+// sessionID, if not empty, is the session that the seat must be in.
+func Remove(tx state.Tx, seat session.Seat, sessionID, reason string) (session.Seat, error) {
+	err := seat.CheckUsable(sessionID)
+	if fault.SeatCompleted.Is(err) {
+		return seat, nil
+	}
+	if err != nil {
+		return seat, err
+	}
+	seat.AcceptBy = time.Time{}
+	seat.Move(session.SeatCompleted, tx.Now, reason)
+	tx.Seats.Put(seat)
+	return seat, nil
+}

@@ -1,0 +1,223 @@
+package hosting
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/berth/berth/internal/core/exchange"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+)
+
+// stableAfter is how long a server has to stay ready to end its node's crash loop.
+const stableAfter = 10 * time.Second
+
+// StopServer stops a server on request, at once if force is set. One that has ended stays as it is.
+func StopServer(tx state.Tx, id, message string, force bool) {
+	if force {
+		stopServerBy(tx, id, fleet.Stop{Cause: fleet.StopRequested, Message: message, At: tx.Now})
+	} else {
+		stopServer(tx, id, fleet.StopRequested, message)
+	}
+}
+
+// stopServer stops a server within its game's own time to stop.
+func stopServer(tx state.Tx, id string, cause fleet.StopCause, message string) {
+	server, _ := tx.Servers.Get(id)
+	grace := fleet.StopGrace(server.StopTimeout, server.Session != "" && server.Placement == "")
+	stopServerBy(tx, id, fleet.Stop{Cause: cause, Message: message, At: tx.Now.Add(grace)})
+}
+
+// stopServerBy is the one way into the stopping state. A second stop can only bring the time forward.
+func stopServerBy(tx state.Tx, id string, stop fleet.Stop) {
+	server, ok := tx.Servers.Get(id)
+	if !ok || server.Ended() || server.Stop != nil && !stop.At.Before(server.Stop.At) {
+		return
+	}
+	if server.Stop == nil {
+		if stop.Cause.IsFailure() {
+			noteCrash(tx, server, stop.Message)
+		}
+		server = releasePlacement(tx, server, stop.Message, stop.Cause.IsFailure() || stop.Cause == fleet.StopOwnWish)
+		server.Move(fleet.Stopping, tx.Now, stop.Message)
+	}
+	server.Stop, server.Reason = &stop, stop.Message
+	server.Generation++
+	tx.Servers.Put(server)
+	if s, ok := tx.Sessions.Get(server.Session); ok && s.State == session.Active {
+		s.Move(session.Ending, tx.Now, stop.Message)
+		tx.Sessions.Put(s)
+	}
+}
+
+// releasePlacement sends the placement that waits for server back to the queue, and returns server as it is then.
+func releasePlacement(tx state.Tx, server fleet.Server, reason string, blame bool) fleet.Server {
+	if p, ok := tx.Placements.Get(server.Placement); ok {
+		requeue(tx, p, reason, blame)
+	}
+	server, _ = tx.Servers.Get(server.ID)
+	return server
+}
+
+// retireIfUnwanted stops an idle server that its fleet or node could no longer give out.
+func retireIfUnwanted(tx state.Tx, server fleet.Server) bool {
+	f, _ := tx.Fleets.Get(server.FleetID)
+	node, _ := tx.Nodes.Get(server.Node)
+	switch {
+	case node.Draining:
+		stopServer(tx, server.ID, fleet.StopDrain, "its node is being drained")
+	case f.Revision != server.Revision:
+		stopServer(tx, server.ID, fleet.StopOutdated, "its game or fleet has changed")
+	case !f.Serves(server.Region) || node.Offer.Region != server.Region:
+		stopServer(tx, server.ID, fleet.StopScaleDown, "its fleet or node has left region "+server.Region)
+	case server.State == fleet.Resetting && tx.ServersByFleet.Count(f.ID) > f.Spec.Max:
+		stopServer(tx, server.ID, fleet.StopScaleDown, fmt.Sprintf("the fleet's max is now %d", f.Spec.Max))
+	default:
+		return false
+	}
+	return true
+}
+
+// observe brings control's record of a server in line with its agent's.
+func observe(tx state.Tx, server fleet.Server, seen exchange.Observed) {
+	if !server.Observed || server.PID != seen.PID || !maps.Equal(server.Ports, seen.Ports) {
+		server.Observed, server.PID, server.Host, server.Ports = true, seen.PID, seen.Host, seen.Ports
+		tx.Servers.Put(server)
+	}
+	if server.Session != "" && server.Session == seen.Session {
+		observeSession(tx, server, seen)
+	}
+	if server, _ = tx.Servers.Get(server.ID); seen.Stop != nil && server.Stop == nil {
+		stopServerBy(tx, server.ID, fleet.Stop{Cause: seen.Stop.Cause, Message: seen.Stop.Message, At: tx.Now.Add(seen.Stop.Within)})
+	}
+	server, _ = tx.Servers.Get(server.ID)
+	switch {
+	case seen.Exit != nil:
+		endServer(tx, server, *seen.Exit, seen.Crashed)
+	case seen.Generation != server.Generation:
+		// The agent has yet to see what control wants now.
+	case server.State == fleet.Resetting && retireIfUnwanted(tx, server):
+	case seen.Ready && (server.State == fleet.Starting || server.State == fleet.Resetting):
+		server.ReadyAt = tx.Now
+		server.Move(fleet.Ready, tx.Now, "")
+		tx.Servers.Put(server)
+	case !seen.Ready && server.State == fleet.Ready:
+		server.Move(fleet.Starting, tx.Now, "waiting for its SDK to connect again")
+		tx.Servers.Put(server)
+	}
+}
+
+func observeSession(tx state.Tx, server fleet.Server, seen exchange.Observed) {
+	// A placement succeeds only on a server that is still there, or that has properly played its session through.
+	usable := seen.SessionOver || seen.Stop == nil && seen.Exit == nil
+	if server.Placement != "" && seen.Acknowledged && usable {
+		fulfil(tx, server, seen.Finalization)
+		server, _ = tx.Servers.Get(server.ID)
+	}
+	if !seen.SessionOver {
+		return
+	}
+	if server.Placement != "" {
+		stopServer(tx, server.ID, fleet.StopUnacknowledged, "the game ended its session without acknowledging it")
+		return
+	}
+	finishSession(tx, server.Session, "the game ended the session")
+	server.Session = ""
+	if server.State == fleet.Hosting {
+		server.Move(fleet.Resetting, tx.Now, "its session is over")
+	}
+	tx.Servers.Put(server)
+}
+
+// endServer records that a server's process is gone, and with it any session.
+func endServer(tx state.Tx, server fleet.Server, exit fleet.Exit, crashed bool) {
+	to, reason := fleet.Stopped, exit.String()
+	if server.Stop != nil {
+		// A process that dies while it is being stopped has not crashed.
+		crashed, reason = false, fmt.Sprintf("%s (%s)", server.Stop.Message, reason)
+	}
+	// A game that keeps announcing its end before any session would otherwise be restarted without a pause.
+	quitUnused := server.Stop != nil && server.Stop.Cause == fleet.StopOwnWish && server.Hosted == 0
+	if crashed || quitUnused || server.Stop != nil && server.Stop.Cause.IsFailure() {
+		to = fleet.Failed
+	}
+	server.Exit = &exit
+	if to == fleet.Failed {
+		noteCrash(tx, server, reason)
+	}
+	server = releasePlacement(tx, server, reason, crashed)
+	if crashed {
+		finishSession(tx, server.Session, "its server crashed: "+reason)
+	} else {
+		finishSession(tx, server.Session, "its server ended: "+reason)
+	}
+	server.Exit = &exit
+	server.Move(to, tx.Now, reason)
+	tx.Servers.Put(server)
+	tx.UnsettleAll()
+}
+
+// noteCrash slows down the fleet on the server's node. It leaves out a server that hosted a
+// session, and one with a requester's own options, which must not delay anybody else.
+func noteCrash(tx state.Tx, server fleet.Server, reason string) {
+	f, ok := tx.Fleets.Get(server.FleetID)
+	if !ok || server.Revision != f.Revision || server.Variant != "" || server.Hosted > 0 {
+		return
+	}
+	loop := f.Crashes[server.Node]
+	// Servers that started together and failed together count as one round.
+	if loop.Count == 0 || server.CreatedAt.After(loop.At) {
+		loop.Count, loop.At = loop.Count+1, tx.Now
+	}
+	loop.Server, loop.Reason = server.ID, reason
+	if server.Exit != nil {
+		loop.LastLines = server.Exit.LastLines
+	}
+	crashes := map[string]fleet.CrashLoop{}
+	maps.Copy(crashes, f.Crashes)
+	crashes[server.Node] = loop
+	f.Crashes, f.Reason = crashes, fmt.Sprintf("servers fail on %s: %s", server.Node, reason)
+	tx.Fleets.Put(f)
+}
+
+// forgetCrashLoops ends the loops on nodes where the game has since worked, or has not been tried for long.
+func forgetCrashLoops(tx state.Tx, f fleet.Fleet) {
+	const staleAfter = 15 * time.Minute
+	recovered := map[string]bool{}
+	for server := range tx.ServersByFleet.All(f.ID) {
+		stable := server.State == fleet.Ready && tx.Now.Sub(server.ReadyAt) >= stableAfter
+		if (stable || server.Hosted > 0) && server.CreatedAt.After(f.Crashes[server.Node].At) {
+			recovered[server.Node] = true
+		}
+	}
+	crashes := maps.Clone(f.Crashes)
+	maps.DeleteFunc(crashes, func(node string, loop fleet.CrashLoop) bool {
+		return recovered[node] || tx.Now.Sub(loop.At) > staleAfter
+	})
+	if len(crashes) == len(f.Crashes) {
+		return
+	}
+	if f.Crashes = crashes; len(crashes) == 0 {
+		f.Crashes, f.Reason = nil, ""
+	}
+	tx.Fleets.Put(f)
+}
+
+// Desire returns what control wants of a server now.
+func Desire(s *state.State, server fleet.Server, now time.Time) exchange.Desired {
+	desired := exchange.Desired{ID: server.ID, Generation: server.Generation, Forget: server.Ended()}
+	if server.Ended() {
+		return desired
+	}
+	if server.Stop != nil {
+		desired.Stop = &exchange.Stop{Cause: server.Stop.Cause, Message: server.Stop.Message, Within: max(0, server.Stop.At.Sub(now))}
+	} else if f, ok := s.Fleets.Get(server.FleetID); ok && !server.Observed {
+		desired.Launch = &exchange.Launch{FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats}
+	}
+	if hosted, ok := s.Sessions.Get(server.Session); ok {
+		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed}
+	}
+	return desired
+}

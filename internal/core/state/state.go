@@ -1,0 +1,220 @@
+// Package state holds control's live records in memory, with their indexes and an undo journal.
+package state
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/record"
+	"github.com/berth/berth/internal/core/session"
+)
+
+// Pair is an index key of two parts.
+type Pair [2]string
+
+// Link is what control knows of an agent's connection. It is neither stored nor undone.
+type Link struct {
+	// ID differs for each connection, so that an old one cannot speak after a new one. Zero means none.
+	ID       uint64
+	Instance string
+	HeardAt  time.Time
+	Closing  bool
+}
+
+// State is every live record. One goroutine uses it at a time.
+type State struct {
+	Projects   *Table[access.Project]
+	Tokens     *Table[access.Token]
+	Nodes      *Table[fleet.Node]
+	Games      *Table[game.Game]
+	Fleets     *Table[fleet.Fleet]
+	Servers    *Table[fleet.Server]
+	Placements *Table[session.Placement]
+	Sessions   *Table[session.Session]
+	Seats      *Table[session.Seat]
+
+	TokensByHash    *Index[string, access.Token]
+	TokensByProject *Index[string, access.Token]
+	NodesByRegion   *Index[string, fleet.Node]
+	// FleetsByName is keyed by project and name.
+	FleetsByName   *Index[Pair, fleet.Fleet]
+	ServersByFleet *Index[string, fleet.Server]
+	ServersByNode  *Index[string, fleet.Server]
+	// Spares are starting or ready, and no placement waits for them. The key is fleet id and region.
+	Spares *Index[Pair, fleet.Server]
+	// Takeable holds the spares again, by what a placement needs to know of them.
+	Takeable *Index[Shelf, fleet.Server]
+	// Queue holds the placements that have no session yet, by fleet id.
+	Queue           *Index[string, session.Placement]
+	PlacementsByKey *Index[string, session.Placement]
+	// PlacementsByPlayer and SessionsByPlayer are keyed by fleet id and the player who asked.
+	PlacementsByPlayer *Index[Pair, session.Placement]
+	SessionsByPlayer   *Index[Pair, session.Session]
+	// TimedSessions and ReservedSeats hold the records that have a deadline, by node.
+	TimedSessions *Index[string, session.Session]
+	ReservedSeats *Index[string, session.Seat]
+	// TakenSeats holds the reserved and active seats, by session.
+	TakenSeats *Index[string, session.Seat]
+	SeatsByKey *Index[string, session.Seat]
+
+	// Links is keyed by node.
+	Links map[string]Link
+
+	portsInUse map[string]int
+	unsettled  map[string]bool
+	journal    []Change
+}
+
+// Shelf is a group of spare servers that can stand in for each other.
+type Shelf struct {
+	FleetID, Node, Variant string
+	State                  fleet.ServerState
+}
+
+// New returns a state that holds records.
+func New(records []record.Record) (*State, error) {
+	s := &State{Links: map[string]Link{}, portsInUse: map[string]int{}, unsettled: map[string]bool{}}
+	s.Projects = newTable[access.Project](&s.journal)
+	s.Tokens = newTable[access.Token](&s.journal)
+	s.Nodes = newTable[fleet.Node](&s.journal)
+	s.Games = newTable[game.Game](&s.journal)
+	s.Fleets = newTable[fleet.Fleet](&s.journal)
+	s.Servers = newTable[fleet.Server](&s.journal)
+	s.Placements = newTable[session.Placement](&s.journal)
+	s.Sessions = newTable[session.Session](&s.journal)
+	s.Seats = newTable[session.Seat](&s.journal)
+	s.indexTokens()
+	s.indexServers()
+	s.indexSessions()
+	tables := map[record.Kind]anyTable{
+		record.Project: s.Projects, record.Token: s.Tokens, record.Node: s.Nodes,
+		record.Game: s.Games, record.Fleet: s.Fleets, record.Server: s.Servers,
+		record.Placement: s.Placements, record.Session: s.Sessions, record.Seat: s.Seats,
+	}
+	for _, r := range records {
+		meta := r.Meta()
+		table, ok := tables[meta.Kind]
+		if !ok {
+			return nil, fmt.Errorf("record %s has the unknown kind %q", meta.ID, meta.Kind)
+		}
+		table.set(meta.ID, r)
+	}
+	return s, nil
+}
+
+func (s *State) indexTokens() {
+	s.TokensByHash = newIndex(s.Tokens, func(t *access.Token) (string, bool) { return t.Hash, !t.Ended() })
+	s.TokensByProject = newIndex(s.Tokens, func(t *access.Token) (string, bool) {
+		return t.Project, t.State == access.TokenActive
+	})
+}
+
+func (s *State) indexServers() {
+	isSpare := func(v *fleet.Server) bool {
+		return (v.State == fleet.Starting || v.State == fleet.Ready) && v.Placement == ""
+	}
+	s.NodesByRegion = newIndex(s.Nodes, func(n *fleet.Node) (string, bool) { return n.Offer.Region, true })
+	s.FleetsByName = newIndex(s.Fleets, func(f *fleet.Fleet) (Pair, bool) { return Pair{f.Project, f.Name}, true })
+	s.ServersByFleet = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.FleetID, !v.Ended() })
+	s.ServersByNode = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.Node, !v.Ended() })
+	s.Spares = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) { return Pair{v.FleetID, v.Region}, isSpare(v) })
+	s.Takeable = newIndex(s.Servers, func(v *fleet.Server) (Shelf, bool) {
+		return Shelf{FleetID: v.FleetID, Node: v.Node, Variant: v.Variant, State: v.State}, isSpare(v)
+	})
+	s.Servers.watchers = append(s.Servers.watchers, func(before, after *fleet.Server) {
+		if before != nil && !before.Ended() {
+			s.portsInUse[before.Node] -= before.PortCount
+		}
+		if after != nil && !after.Ended() {
+			s.portsInUse[after.Node] += after.PortCount
+		}
+		if after != nil {
+			s.Unsettle(after.FleetID)
+		}
+	})
+}
+
+func (s *State) indexSessions() {
+	s.Queue = newIndex(s.Placements, func(p *session.Placement) (string, bool) {
+		return p.FleetID, p.State == session.Pending || p.State == session.Starting
+	})
+	s.PlacementsByKey = newIndex(s.Placements, func(p *session.Placement) (string, bool) { return p.Key, p.Key != "" })
+	s.PlacementsByPlayer = newIndex(s.Placements, func(p *session.Placement) (Pair, bool) {
+		return Pair{p.FleetID, p.Player}, p.Player != "" && !p.Ended()
+	})
+	s.SessionsByPlayer = newIndex(s.Sessions, func(v *session.Session) (Pair, bool) {
+		return Pair{v.FleetID, v.Player}, v.Player != "" && (v.State == session.Active || v.State == session.Ending)
+	})
+	s.TimedSessions = newIndex(s.Sessions, func(v *session.Session) (string, bool) {
+		return v.Node, v.State == session.Activating || !v.Ended() && (!v.JoinBy.IsZero() || !v.EndBy.IsZero())
+	})
+	s.ReservedSeats = newIndex(s.Seats, func(v *session.Seat) (string, bool) { return v.Node, v.State == session.SeatReserved })
+	s.TakenSeats = newIndex(s.Seats, func(v *session.Seat) (string, bool) { return v.Session, !v.Ended() })
+	s.SeatsByKey = newIndex(s.Seats, func(v *session.Seat) (string, bool) { return v.Key, v.Key != "" })
+	s.Placements.watchers = append(s.Placements.watchers, func(_, after *session.Placement) {
+		if after != nil && !after.Ended() {
+			s.Unsettle(after.FleetID)
+		}
+	})
+}
+
+// PortsInUse counts the ports of a node's live servers.
+func (s *State) PortsInUse(node string) int { return s.portsInUse[node] }
+
+// Unsettle notes that a fleet may have servers to start, stop or give out.
+func (s *State) Unsettle(fleetID string) { s.unsettled[fleetID] = true }
+
+// UnsettleAll notes the same of every fleet.
+func (s *State) UnsettleAll() {
+	for id := range s.Fleets.rows {
+		s.unsettled[id] = true
+	}
+}
+
+// Unsettled lists the fleets noted since MarkSettled.
+func (s *State) Unsettled() []string { return slices.Sorted(maps.Keys(s.unsettled)) }
+
+// MarkSettled empties that list.
+func (s *State) MarkSettled() { clear(s.unsettled) }
+
+// Mark returns the present position in the journal.
+func (s *State) Mark() int { return len(s.journal) }
+
+// Undo reverts every write since mark.
+func (s *State) Undo(mark int) {
+	for _, change := range slices.Backward(s.journal[mark:]) {
+		change.table.set(change.id, change.Old)
+	}
+	s.journal = s.journal[:mark]
+}
+
+// Changes returns the uncommitted writes in order.
+func (s *State) Changes() []Change { return s.journal }
+
+// Committed empties the journal, and drops the records that have ended: the store alone holds them now.
+func (s *State) Committed() {
+	for _, change := range s.journal {
+		if change.New != nil && change.New.Meta().Ended() {
+			change.table.set(change.id, nil)
+		}
+	}
+	s.journal = nil
+}
+
+// Tx is the state together with all that a decision takes from outside.
+type Tx struct {
+	*State
+	Now time.Time
+	// NewID returns a fresh id with the given prefix. Later ids sort after earlier ones.
+	NewID func(prefix string) string
+}
+
+// Header returns the header of a record that is created now.
+func (tx Tx) Header(id, project string) record.Header {
+	return record.Header{ID: id, Project: project, CreatedAt: tx.Now}
+}

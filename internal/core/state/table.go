@@ -1,0 +1,168 @@
+package state
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/core/record"
+)
+
+// Change is one write to a table. Old is nil for a new record, and New is nil for a deleted one.
+type Change struct {
+	Old, New record.Record
+	table    anyTable
+	id       string
+}
+
+// Record returns the record after the change, or before it if it was deleted.
+func (c Change) Record() record.Record {
+	if c.New == nil {
+		return c.Old
+	}
+	return c.New
+}
+
+// anyTable lets the journal restore a table of any type.
+type anyTable interface {
+	set(id string, value record.Record)
+}
+
+// Table holds the live records of one kind, and journals each write.
+type Table[T record.Record] struct {
+	rows     map[string]*T
+	watchers []func(before, after *T)
+	journal  *[]Change
+}
+
+func newTable[T record.Record](journal *[]Change) *Table[T] {
+	return &Table[T]{rows: map[string]*T{}, journal: journal}
+}
+
+// Get returns a copy of a record.
+func (t *Table[T]) Get(id string) (value T, ok bool) {
+	if row := t.rows[id]; row != nil {
+		return *row, true
+	}
+	return value, false
+}
+
+// Len counts the records.
+func (t *Table[T]) Len() int { return len(t.rows) }
+
+// All yields every record in the order of ids. The caller may write to the table meanwhile.
+func (t *Table[T]) All() iter.Seq[T] { return t.each(slices.Sorted(maps.Keys(t.rows))) }
+
+// Where is All for the records that match, and costs less where few do.
+func (t *Table[T]) Where(match func(*T) bool) iter.Seq[T] {
+	var ids []string
+	for id, row := range t.rows {
+		if match(row) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return t.each(ids)
+}
+
+func (t *Table[T]) each(ids []string) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, id := range ids {
+			if row := t.rows[id]; row != nil && !yield(*row) {
+				return
+			}
+		}
+	}
+}
+
+// Put creates or replaces a record.
+func (t *Table[T]) Put(value T) { t.write(value.Meta().ID, value) }
+
+// Delete removes a record from memory and from the store.
+func (t *Table[T]) Delete(id string) { t.write(id, nil) }
+
+func (t *Table[T]) write(id string, value record.Record) {
+	change := Change{New: value, table: t, id: id}
+	if row := t.rows[id]; row != nil {
+		change.Old = *row
+	}
+	*t.journal = append(*t.journal, change)
+	t.set(id, value)
+}
+
+func (t *Table[T]) set(id string, value record.Record) {
+	before := t.rows[id]
+	var after *T
+	if typed, ok := value.(T); ok {
+		after = &typed
+		t.rows[id] = after
+	} else {
+		delete(t.rows, id)
+	}
+	for _, watch := range t.watchers {
+		watch(before, after)
+	}
+}
+
+// Index groups a table's records by a key. Within a group they are in the order of ids, which is that of creation.
+type Index[K comparable, T record.Record] struct {
+	table  *Table[T]
+	groups map[K][]string
+}
+
+// newIndex indexes the records for which key returns true.
+func newIndex[K comparable, T record.Record](table *Table[T], key func(*T) (K, bool)) *Index[K, T] {
+	index := &Index[K, T]{table: table, groups: map[K][]string{}}
+	keyOf := func(row *T) (k K, ok bool) {
+		if row == nil {
+			return k, false
+		}
+		return key(row)
+	}
+	table.watchers = append(table.watchers, func(before, after *T) {
+		oldKey, was := keyOf(before)
+		newKey, is := keyOf(after)
+		if was && is && oldKey == newKey {
+			return
+		}
+		if was {
+			index.remove(oldKey, (*before).Meta().ID)
+		}
+		if is {
+			index.add(newKey, (*after).Meta().ID)
+		}
+	})
+	return index
+}
+
+func (x *Index[K, T]) add(key K, id string) {
+	at, _ := slices.BinarySearch(x.groups[key], id)
+	x.groups[key] = slices.Insert(x.groups[key], at, id)
+}
+
+func (x *Index[K, T]) remove(key K, id string) {
+	group := x.groups[key]
+	at, _ := slices.BinarySearch(group, id)
+	switch {
+	case len(group) == 1:
+		delete(x.groups, key)
+	case at == 0:
+		x.groups[key] = group[1:]
+	default:
+		x.groups[key] = slices.Delete(group, at, at+1)
+	}
+}
+
+// Count returns the size of a group.
+func (x *Index[K, T]) Count(key K) int { return len(x.groups[key]) }
+
+// First returns the oldest record of a group.
+func (x *Index[K, T]) First(key K) (value T, ok bool) {
+	if group := x.groups[key]; len(group) > 0 {
+		return x.table.Get(group[0])
+	}
+	return value, false
+}
+
+// All yields the records that are in a group at the time of the call, each as it is when its turn comes.
+func (x *Index[K, T]) All(key K) iter.Seq[T] { return x.table.each(slices.Clone(x.groups[key])) }

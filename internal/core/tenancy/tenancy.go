@@ -1,0 +1,158 @@
+// Package tenancy makes control's decisions about projects and tokens. Its functions follow the contract of package hosting.
+package tenancy
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/words"
+)
+
+const (
+	maxTokensPerProject   = 1_000_000
+	defaultPlayerLifetime = time.Hour
+	maxPlayerLifetime     = 24 * time.Hour
+)
+
+// CreateProject returns the project called name, and creates it if there is none.
+func CreateProject(tx state.Tx, name string) (access.Project, error) {
+	if err := words.CheckName("the project name", name); err != nil {
+		return access.Project{}, err
+	}
+	project, ok := tx.Projects.Get(name)
+	if !ok {
+		project = access.Project{Header: tx.Header(name, "")}
+		tx.Projects.Put(project)
+	}
+	return project, nil
+}
+
+// DeleteProject revokes the tokens of a project that has no games, fleets or servers left, and removes it.
+func DeleteProject(tx state.Tx, name string) error {
+	if _, ok := tx.Projects.Get(name); !ok {
+		return fault.NotFound.Errorf("no project is called %s", words.Quote(name))
+	}
+	if name == access.DefaultProject {
+		return fault.Forbidden.Errorf("the default project cannot be deleted")
+	}
+	for f := range tx.Fleets.All() {
+		if f.Project == name {
+			return fault.InUse.Errorf("project %s still has fleet %s", name, f.Name)
+		}
+	}
+	for g := range tx.Games.All() {
+		if g.Project == name {
+			return fault.InUse.Errorf("project %s still has game %s", name, g.Name)
+		}
+	}
+	for server := range tx.Servers.All() {
+		if server.Project == name && !server.Ended() {
+			return fault.InUse.Errorf("server %s of project %s is still stopping", server.ID, name)
+		}
+	}
+	for token := range tx.TokensByProject.All(name) {
+		revoke(tx, token, "its project was deleted")
+	}
+	tx.Projects.Delete(name)
+	return nil
+}
+
+// TokenRequest asks for a token. A zero Lifetime is an hour for a player, and for ever otherwise.
+type TokenRequest struct {
+	Role     access.Role
+	Name     string
+	Player   string
+	Lifetime time.Duration
+}
+
+func (r TokenRequest) check(caller access.Caller) error {
+	roles := []string{string(access.Operator), string(access.Backend), string(access.Player), string(access.Node)}
+	switch r.Role {
+	case access.Operator, access.Backend:
+	case access.Node:
+		if !caller.Admin || caller.Project != access.DefaultProject {
+			return fault.Forbidden.Errorf("nodes serve every project, so their tokens are made in the default project, by its operators")
+		}
+	case access.Player:
+		if r.Lifetime > maxPlayerLifetime {
+			return fault.Invalid.Errorf("a player token may live for at most %s", maxPlayerLifetime)
+		}
+		if err := session.CheckPlayerID(r.Player); err != nil {
+			return err
+		}
+	case access.Server:
+		return fault.Unsupported.Errorf("a server's token cannot be created here: its agent issues it when the server starts")
+	default:
+		return fault.Invalid.Errorf("there is no role %s; %s", words.Quote(string(r.Role)), words.Hint(string(r.Role), roles))
+	}
+	switch {
+	case r.Role != access.Player && caller.Role != access.Operator:
+		return fault.Forbidden.Errorf("a %s token may create only player tokens", caller.Role)
+	case r.Role != access.Player && r.Player != "":
+		return fault.Invalid.Errorf("only a player token has a player id")
+	case r.Lifetime < 0:
+		return fault.Invalid.Errorf("the lifetime must be above zero")
+	}
+	return words.CheckLine("the token name", r.Name, 128)
+}
+
+// CreateToken stores a token whose secret has the given hash. If that token exists, this is a repeat and returns it.
+func CreateToken(tx state.Tx, caller access.Caller, request TokenRequest, hash string) (access.Token, error) {
+	if err := request.check(caller); err != nil {
+		return access.Token{}, err
+	}
+	if token, ok := tx.TokensByHash.First(hash); ok {
+		if token.Role != request.Role || token.Player != request.Player || token.Name != request.Name || token.Project != caller.Project {
+			return access.Token{}, fault.KeyReused.Errorf("this key was already used for a different token")
+		}
+		return token, nil
+	}
+	if tx.TokensByProject.Count(caller.Project) >= maxTokensPerProject {
+		return access.Token{}, fault.QuotaExceeded.Errorf("project %s already has %d live tokens", caller.Project, maxTokensPerProject)
+	}
+	token := access.Token{
+		Header: tx.Header(tx.NewID("tok"), caller.Project),
+		State:  access.TokenActive, Role: request.Role, Name: request.Name, Player: request.Player, Hash: hash,
+	}
+	if request.Role == access.Player {
+		token.MintedBy, token.ExpiresAt = caller.Token, tx.Now.Add(defaultPlayerLifetime)
+	}
+	if request.Lifetime > 0 {
+		token.ExpiresAt = tx.Now.Add(request.Lifetime)
+	}
+	tx.Tokens.Put(token)
+	return token, nil
+}
+
+// RevokeToken revokes a token and the player tokens that it minted. A backend may revoke only player tokens.
+func RevokeToken(tx state.Tx, caller access.Caller, token access.Token) (access.Token, error) {
+	if caller.Role != access.Operator && token.Role != access.Player {
+		return token, fault.Forbidden.Errorf("a %s token may revoke only player tokens", caller.Role)
+	}
+	if token.State != access.TokenActive {
+		return token, nil
+	}
+	if token.Role != access.Player {
+		for minted := range tx.Tokens.Where(func(t *access.Token) bool { return t.MintedBy == token.ID && t.State == access.TokenActive }) {
+			revoke(tx, minted, "the token that minted it was revoked")
+		}
+	}
+	return revoke(tx, token, "revoked on request"), nil
+}
+
+func revoke(tx state.Tx, token access.Token, reason string) access.Token {
+	access.TokenLifecycle.Move(&token.Header, &token.State, access.TokenRevoked, tx.Now, reason)
+	tx.Tokens.Put(token)
+	return token
+}
+
+// ExpireTokens moves expired tokens out of memory. They stopped working when their time came.
+func ExpireTokens(tx state.Tx) {
+	for token := range tx.Tokens.Where(func(t *access.Token) bool { return t.Expired(tx.Now) && !t.Ended() }) {
+		access.TokenLifecycle.Move(&token.Header, &token.State, access.TokenExpired, tx.Now, "its lifetime is over")
+		tx.Tokens.Put(token)
+	}
+}

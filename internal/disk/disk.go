@@ -1,0 +1,96 @@
+// Package disk writes the small files of a data directory, and keeps a second process out of it.
+package disk
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// WriteDurably replaces a file so that it holds the old or the new content even after a power cut.
+func WriteDurably(path string, content []byte, mode os.FileMode) error {
+	if err := replace(path, content, mode, true); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	_ = dir.Sync() // Windows cannot sync a directory
+	return dir.Close()
+}
+
+// Ensure is WriteDurably unless the file already has that content, so that a restart works on a full disk.
+func Ensure(path string, content []byte, mode os.FileMode) error {
+	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, content) {
+		return nil
+	}
+	return WriteDurably(path, content, mode)
+}
+
+// WriteJSON replaces a file so that it holds the old or the new value even if this process is killed.
+// It does not wait for the disk, and so suits facts about processes, which a power cut ends anyway.
+func WriteJSON(path string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return replace(path, content, 0o600, false)
+}
+
+// ReadJSON reads what WriteJSON wrote.
+func ReadJSON(path string, value any) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(content, value); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, content []byte, mode os.FileMode, sync bool) error {
+	temporary := path + ".new"
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(content); err == nil && sync {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
+}
+
+// ErrLocked says that another process holds a directory.
+var ErrLocked = errors.New("in use by another berth process")
+
+// Lock holds dir for this process until the result is closed or the process dies.
+func Lock(dir string) (io.Closer, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := lockFile(file); err != nil {
+		holder, _ := io.ReadAll(io.LimitReader(file, 20))
+		_ = file.Close()
+		if errors.Is(err, ErrLocked) && len(holder) > 0 {
+			err = fmt.Errorf("%w (pid %s)", err, strings.TrimSpace(string(holder)))
+		}
+		return nil, fmt.Errorf("data directory %s: %w", dir, err)
+	}
+	// The pid only improves the message above, so a full disk may refuse it.
+	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
+	return file, nil
+}

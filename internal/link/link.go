@@ -1,0 +1,128 @@
+// Package link is the connection between an agent and control: one JSON message to a line, over a
+// WebSocket or, within one process, a pipe. Unknown fields are ignored, so messages can grow.
+package link
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"io"
+	"net"
+	"time"
+
+	"github.com/berth/berth/internal/core/exchange"
+	"github.com/berth/berth/internal/core/fault"
+)
+
+// Path is where control takes agents' connections. A change that old agents cannot follow needs a new one.
+const Path = "/node/v1/link"
+
+// MaxMessageBytes bounds one message.
+const MaxMessageBytes = 64 << 20
+
+// Patience is how long either side waits for the other before it drops the connection.
+const Patience = 15 * time.Second
+
+// Up is a message from an agent. The first has Hello, and no other does.
+type Up struct {
+	Hello     *exchange.Hello     `json:"hello,omitempty"`
+	Heartbeat bool                `json:"heartbeat,omitempty"`
+	Closing   bool                `json:"closing,omitempty"`
+	Servers   []exchange.Observed `json:"servers,omitempty"`
+	Calls     []Call              `json:"calls,omitempty"`
+	Logs      []LogChunk          `json:"logs,omitempty"`
+}
+
+// Down is a message from control. Each confirms that an earlier message is committed;
+// one that says nothing else is the answer to a heartbeat.
+type Down struct {
+	// Refusal ends the connection.
+	Refusal *fault.Error `json:"refusal,omitempty"`
+	// Certificate answers Hello.CertificateRequest, in PEM.
+	Certificate string             `json:"certificate,omitempty"`
+	Servers     []exchange.Desired `json:"servers,omitempty"`
+	Replies     []Reply            `json:"replies,omitempty"`
+	LogRequests []LogRequest       `json:"logRequests,omitempty"`
+}
+
+// Call is a game's request with a number that its Reply repeats.
+type Call struct {
+	Number uint64 `json:"number"`
+	exchange.Call
+}
+
+// Reply answers a Call.
+type Reply struct {
+	Number uint64 `json:"number"`
+	exchange.Result
+	Error *fault.Error `json:"error,omitempty"`
+}
+
+// LogRequest asks for a part of a server's log: its last Tail lines if Tail is set, or else what follows Offset.
+type LogRequest struct {
+	Number uint64 `json:"number"`
+	Server string `json:"server"`
+	Offset int64  `json:"offset,omitempty"`
+	Tail   int    `json:"tail,omitempty"`
+}
+
+// LogChunk answers a LogRequest.
+type LogChunk struct {
+	Number uint64    `json:"number"`
+	Lines  []LogLine `json:"lines,omitempty"`
+	// Next is the offset after these lines, and End the offset after the whole log.
+	Next int64 `json:"next"`
+	End  int64 `json:"end"`
+	// Final says that the server had ended before this chunk was read.
+	Final bool         `json:"final,omitempty"`
+	Error *fault.Error `json:"error,omitempty"`
+}
+
+// LogLine is one line of a server's output.
+type LogLine struct {
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
+// Conn carries JSON messages. One goroutine may send while another receives.
+type Conn struct {
+	conn     net.Conn
+	lines    *bufio.Scanner
+	patience time.Duration
+}
+
+// NewConn wraps conn. A Send or Receive that takes longer than patience fails; zero means no limit.
+func NewConn(conn net.Conn, patience time.Duration) *Conn {
+	lines := bufio.NewScanner(conn)
+	lines.Buffer(nil, MaxMessageBytes)
+	return &Conn{conn: conn, lines: lines, patience: patience}
+}
+
+func (c *Conn) deadline() time.Time {
+	if c.patience == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(c.patience)
+}
+
+// Send writes one message.
+func (c *Conn) Send(message any) error {
+	if err := c.conn.SetWriteDeadline(c.deadline()); err != nil {
+		return err
+	}
+	return json.NewEncoder(c.conn).Encode(message)
+}
+
+// Receive reads one message.
+func (c *Conn) Receive(message any) error {
+	if err := c.conn.SetReadDeadline(c.deadline()); err != nil {
+		return err
+	}
+	if !c.lines.Scan() {
+		return cmp.Or(c.lines.Err(), io.EOF)
+	}
+	return json.Unmarshal(c.lines.Bytes(), message)
+}
+
+// Close ends the connection, and with it any Send or Receive.
+func (c *Conn) Close() { _ = c.conn.Close() }
