@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/dialing"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
 
@@ -47,8 +48,8 @@ func Error(ctx context.Context, err error) error {
 		slog.ErrorContext(ctx, "a call failed", "error", err)
 	}
 	converted := connect.NewError(codes[refusal.Code.Kind()], errors.New(strings.ToValidUTF8(refusal.Message, "\ufffd")))
-	converted.Meta().Set("Berth-Reason", string(refusal.Code))
-	if refusal.Code == fault.RateLimited || refusal.Code == fault.Unavailable {
+	converted.Meta().Set(dialing.ReasonHeader, string(refusal.Code))
+	if refusal.Code == fault.RateLimited || fault.IsTransient(refusal) {
 		converted.Meta().Set("Retry-After", "1")
 	}
 	if detail, err := connect.NewErrorDetail(&berthv1.ErrorInfo{Reason: string(refusal.Code)}); err == nil {
@@ -61,6 +62,8 @@ var errorWriter = connect.NewErrorWriter()
 
 // Refuse answers a request with err in the protocol that it used, without reading its body.
 func Refuse(w http.ResponseWriter, r *http.Request, err error) {
+	// net/http drains an unread body, and a stranger must not be able to make that last for ever.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(5 * time.Second))
 	_ = errorWriter.Write(w, r, Error(r.Context(), err)) // the client has gone
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/rpc"
 	services "github.com/berth/berth/proto/berth/v1/berthv1connect"
@@ -134,7 +135,7 @@ func (b Backend) guard(next http.Handler, playersOnly bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowed, ok := audiences[r.URL.Path]
 		if !ok {
-			http.Error(w, "Berth has no such route.", http.StatusNotFound)
+			rpc.Refuse(w, r, fault.NotFound.Errorf("Berth has no route %s", words.Quote(r.URL.Path)))
 			return
 		}
 		ctx, release, err := b.Keyring.Authenticate(r)

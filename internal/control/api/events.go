@@ -81,7 +81,7 @@ func (e eventService) startOf(ctx context.Context, cursor string) (int64, error)
 func (e eventService) read(ctx context.Context, cursor, last int64, kinds []string) (response *berthv1.WatchEventsResponse, next int64, err error) {
 	events, err := e.Store.Events(ctx, cursor, eventsPerMessage)
 	if err != nil {
-		return nil, 0, fault.Unavailable.Errorf("the store could not be read: %v", err)
+		return nil, 0, fault.StoreFailed.Errorf("the store could not be read: %v", err)
 	}
 	if cursor < last && (len(events) == 0 || events[0].Seq != cursor+1) {
 		return nil, 0, fault.CursorExpired.Errorf("the events after cursor %d are no longer kept; list the records and start a new stream", cursor)

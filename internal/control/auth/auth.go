@@ -13,11 +13,9 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/dialing"
 	"github.com/berth/berth/internal/secret"
 )
-
-// ProjectHeader lets an operator of the default project act in another.
-const ProjectHeader = "Berth-Project"
 
 // A player token's share of control.
 const (
@@ -116,7 +114,7 @@ type identity struct {
 // Authenticate returns a context that carries the request's caller, and that ends when its token
 // expires or is revoked. The caller must call release when the request is over.
 func (k *Keyring) Authenticate(r *http.Request) (ctx context.Context, release func(), err error) {
-	bearer, project := secret.Bearer(r.Header), r.Header.Get(ProjectHeader)
+	bearer, project := secret.Bearer(r.Header), r.Header.Get(dialing.ProjectHeader)
 	if bearer == "" {
 		return nil, nil, fault.Unauthenticated.Errorf(`every call needs a token, in the header "Authorization: Bearer TOKEN"`)
 	}

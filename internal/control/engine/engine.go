@@ -151,7 +151,7 @@ func (e *Engine) runGroup(ctx context.Context, group []job) []error {
 	if err := e.commit(ctx, tx.Now); err != nil {
 		// Even a refusal may rest on another operation's write, which is now undone.
 		for i := range results {
-			results[i] = fault.Unavailable.Errorf("the change could not be saved: %v", err)
+			results[i] = fault.StoreFailed.Errorf("the change could not be saved: %v", err)
 		}
 		return results
 	}

@@ -15,7 +15,7 @@ func Page[T record.Record](ctx context.Context, s Store, query Query) (page []T,
 	query.Kind, query.Limit = zero.Meta().Kind, size+1
 	records, err := s.List(ctx, query)
 	if err != nil {
-		return nil, "", fault.Unavailable.Errorf("the store could not be read: %v", err)
+		return nil, "", fault.StoreFailed.Errorf("the store could not be read: %v", err)
 	}
 	if len(records) > size {
 		records, next = records[:size], records[size-1].Meta().ID

@@ -48,12 +48,12 @@ const (
 	SeatCompleted    Code = "seat_completed"
 	SeatExpired      Code = "seat_expired"
 	CursorExpired    Code = "cursor_expired"
-	NoCertificate    Code = "no_certificate"
 	QuotaExceeded    Code = "quota_exceeded"
 	RateLimited      Code = "rate_limited"
 	Unauthenticated  Code = "unauthenticated"
 	Forbidden        Code = "forbidden"
 	Unavailable      Code = "unavailable"
+	StoreFailed      Code = "store_failed"
 	Unsupported      Code = "unsupported"
 )
 
@@ -67,7 +67,7 @@ func (c Code) Kind() Kind {
 	case KeyReused, NameTaken:
 		return KindConflict
 	case InUse, PlacementFinal, NotFinalized, SessionNotActive, SessionClosed,
-		SeatCompleted, SeatExpired, CursorExpired, NoCertificate:
+		SeatCompleted, SeatExpired, CursorExpired:
 		return KindWrongState
 	case SessionFull, QuotaExceeded, RateLimited:
 		return KindExhausted
@@ -75,7 +75,7 @@ func (c Code) Kind() Kind {
 		return KindUnauthenticated
 	case Forbidden, SeatForeign:
 		return KindForbidden
-	case Unavailable:
+	case Unavailable, StoreFailed:
 		return KindUnavailable
 	case Unsupported:
 		return KindUnsupported
@@ -92,6 +92,11 @@ func (c Code) Errorf(format string, args ...any) error {
 // Is reports whether err is a refusal with cause c.
 func (c Code) Is(err error) bool {
 	return err != nil && From(err).Code == c
+}
+
+// IsTransient reports whether the same request may succeed later.
+func IsTransient(err error) bool {
+	return err != nil && From(err).Code.Kind() == KindUnavailable
 }
 
 // Error is a refusal with a message for a person.

@@ -147,7 +147,7 @@ func endServer(tx state.Tx, server fleet.Server, exit fleet.Exit, crashed bool) 
 	if to == fleet.Failed {
 		noteCrash(tx, server, reason)
 	}
-	server = releasePlacement(tx, server, reason, crashed)
+	server = releasePlacement(tx, server, reason, crashed || exit.Code >= 0)
 	if crashed {
 		finishSession(tx, server.Session, "its server crashed: "+reason)
 	} else {

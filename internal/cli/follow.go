@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/core/session"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
+)
+
+const timeLayout = "2006-01-02 15:04:05.000"
+
+func logsCommand() *cobra.Command {
+	request := &berthv1.ReadLogsRequest{}
+	var timestamps bool
+	command := clientCommand{
+		use: "logs SERVER|SESSION|FLEET", short: "Print a server's output; for a fleet, that of its newest server", args: takes(1, 1), waits: true,
+		example: "  berth logs duel --tail 50 --follow", complete: completeNames(servers.name),
+		run: func(in invocation) (err error) {
+			if request.Server, err = serverOf(in, in.args[0]); err != nil {
+				return err
+			}
+			stream, err := in.ReadLogs(in.ctx, request)
+			if err != nil {
+				return err
+			}
+			defer stream.Close()
+			for stream.Receive() {
+				for _, line := range stream.Msg().GetLines() {
+					if err := printLogLine(in, line, timestamps); err != nil {
+						return err
+					}
+				}
+			}
+			return unlessInterrupted(in, stream.Err())
+		},
+	}.build()
+	command.Flags().BoolVarP(&request.Follow, "follow", "f", false, "go on until the server ends")
+	command.Flags().Int32Var(&request.Tail, "tail", 0, "start `N` lines before the end (default: at the oldest line kept)")
+	command.Flags().BoolVar(&timestamps, "timestamps", false, "put the time in front of each line")
+	return command
+}
+
+func printLogLine(in invocation, line *berthv1.LogLine, timestamps bool) error {
+	switch {
+	case in.json:
+		return printJSONLine(line)
+	case timestamps:
+		return printLine("%s %s", line.GetTime().AsTime().Local().Format(timeLayout), line.GetText())
+	default:
+		return printLine("%s", line.GetText())
+	}
+}
+
+// unlessInterrupted treats Ctrl-C as the normal end of a stream.
+func unlessInterrupted(in invocation, err error) error {
+	if in.ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func serverOf(in invocation, name string) (string, error) {
+	if strings.HasPrefix(name, "srv-") {
+		return name, nil
+	}
+	if isSessionID(name) {
+		found, err := sessions.get(in, name)
+		return found.GetServer(), err
+	}
+	found, _, err := servers.list(in, selection{by: map[string]string{"fleet": name}, page: &berthv1.Page{NewestFirst: true, Size: 1}})
+	if err != nil {
+		return "", err
+	}
+	if len(found) == 0 {
+		return "", fmt.Errorf("fleet %s has had no server yet", name)
+	}
+	progress("Server %s:", found[0].GetId())
+	return found[0].GetId(), nil
+}
+
+func eventsCommand() *cobra.Command {
+	request := &berthv1.WatchEventsRequest{}
+	command := clientCommand{
+		use: "events", short: "Print changes of state as they happen", args: takes(0, 0), waits: true,
+		example: "  berth events --kind session,seat\n  berth events --cursor 0 -o json",
+		run: func(in invocation) error {
+			for event, err := range in.Events(in.ctx, request) {
+				if err == nil {
+					err = printEvent(in, event)
+				}
+				if err != nil {
+					return unlessInterrupted(in, err)
+				}
+			}
+			return nil
+		},
+	}.build()
+	command.Flags().StringVar(&request.Cursor, "cursor", "", "resume after this `CURSOR`; 0 is the oldest event kept (default: now)")
+	command.Flags().StringSliceVar(&request.Kinds, "kind", nil, "only these `KINDS`, such as session,seat")
+	return command
+}
+
+func printEvent(in invocation, event *berthv1.Event) error {
+	if in.json {
+		return printJSONLine(event)
+	}
+	line := fmt.Sprintf("%s %s %s %s %s", event.GetCursor(), event.GetTime().AsTime().Local().Format(timeLayout),
+		event.GetKind(), session.ShortID(event.GetId()), event.GetState())
+	if event.GetPlayer() != "" {
+		line += fmt.Sprintf(" for %q", event.GetPlayer())
+	}
+	if event.GetReason() != "" {
+		line += ": " + event.GetReason()
+	}
+	return printLine("%s", line)
+}

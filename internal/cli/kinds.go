@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/core/session"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
+)
+
+// kinds lists everything that get, describe and delete work on.
+var kinds = []kind{
+	nodes.kind(), games.kind(), fleets.kind(), servers.kind(), placements.kind(),
+	sessions.kind(), seats.kind(), projects.kind(), tokens.kind(),
+}
+
+var nodes = resource[*berthv1.Node]{
+	name: "node", ifNone: `Start one with "berth agent".`,
+	header: []string{"NAME", "STATE", "REGION", "ADDRESS", "PORTS", "SERVERS", "AGE", "REASON"},
+	row: func(n *berthv1.Node) []string {
+		return []string{
+			n.GetName(), n.GetState(), n.GetRegion(), n.GetAddress(), fmt.Sprintf("%d-%d", n.GetFirstPort(), n.GetLastPort()),
+			fmt.Sprintf("%d/%d", n.GetServerCount(), n.GetMaxServers()), age(n.GetCreateTime()), n.GetReason(),
+		}
+	},
+	list: func(in invocation, _ selection) ([]*berthv1.Node, string, error) {
+		response, err := in.ListNodes(in.ctx, &berthv1.ListNodesRequest{})
+		return response.GetNodes(), "", err
+	},
+	get: func(in invocation, name string) (*berthv1.Node, error) {
+		response, err := in.GetNode(in.ctx, &berthv1.GetNodeRequest{Name: name})
+		return response.GetNode(), err
+	},
+	remove: func(in invocation, name string, _ bool) (string, error) {
+		_, err := in.DeleteNode(in.ctx, &berthv1.DeleteNodeRequest{Name: name})
+		return "deleted", err
+	},
+}
+
+var games = resource[*berthv1.Game]{
+	name:   "game",
+	header: []string{"NAME", "SOURCE", "PROGRAM", "AGE"},
+	row: func(g *berthv1.Game) []string {
+		source, program := "manifest", ""
+		if g.GetPreset() {
+			source = "preset"
+		}
+		if command := g.GetSpec().GetFields()["command"].GetListValue().GetValues(); len(command) > 0 {
+			program = command[0].GetStringValue()
+		}
+		return []string{g.GetName(), source, program, age(g.GetCreateTime())}
+	},
+	list: func(in invocation, _ selection) ([]*berthv1.Game, string, error) {
+		response, err := in.ListGames(in.ctx, &berthv1.ListGamesRequest{})
+		return response.GetGames(), "", err
+	},
+	get: func(in invocation, name string) (*berthv1.Game, error) {
+		response, err := in.GetGame(in.ctx, &berthv1.GetGameRequest{Name: name})
+		return response.GetGame(), err
+	},
+	remove: func(in invocation, name string, _ bool) (string, error) {
+		_, err := in.DeleteGame(in.ctx, &berthv1.DeleteGameRequest{Name: name})
+		return "deleted", err
+	},
+}
+
+var fleets = resource[*berthv1.Fleet]{
+	name: "fleet", ifNone: `Create one with "berth apply -f FILE".`,
+	header: []string{"NAME", "STATE", "GAME", "WARM", "MAX", "STARTING", "READY", "HOSTING", "WAITING", "AGE", "REASON"},
+	row: func(f *berthv1.Fleet) []string {
+		count := f.GetServers()
+		return []string{
+			f.GetName(), f.GetState(), f.GetGame(), number(f.GetWarm()), number(f.GetMax()), number(count["starting"]), number(count["ready"]),
+			number(count["hosting"]), number(f.GetWaitingPlacements()), age(f.GetCreateTime()), f.GetReason(),
+		}
+	},
+	list: func(in invocation, _ selection) ([]*berthv1.Fleet, string, error) {
+		response, err := in.ListFleets(in.ctx, &berthv1.ListFleetsRequest{})
+		return response.GetFleets(), "", err
+	},
+	get: func(in invocation, name string) (*berthv1.Fleet, error) {
+		response, err := in.GetFleet(in.ctx, &berthv1.GetFleetRequest{Name: name})
+		return response.GetFleet(), err
+	},
+	remove: func(in invocation, name string, force bool) (string, error) {
+		_, err := in.DeleteFleet(in.ctx, &berthv1.DeleteFleetRequest{Name: name, Force: force})
+		return "deleted", err
+	},
+}
+
+var servers = resource[*berthv1.Server]{
+	name: "server", filters: []string{"fleet", "state"}, hidesEnded: true,
+	header: []string{"ID", "STATE", "FLEET", "REGION", "ADDRESS", "PID", "AGE", "REASON"},
+	row: func(s *berthv1.Server) []string {
+		pid := ""
+		if s.GetPid() != 0 {
+			pid = number(s.GetPid())
+		}
+		return []string{s.GetId(), s.GetState(), s.GetFleet(), s.GetRegion(), address(s.GetHost(), s.GetPorts()), pid, age(s.GetCreateTime()), s.GetReason()}
+	},
+	list: func(in invocation, s selection) ([]*berthv1.Server, string, error) {
+		response, err := in.ListServers(in.ctx, &berthv1.ListServersRequest{Fleet: s.by["fleet"], Filter: s.filter, Page: s.page})
+		return response.GetServers(), response.GetNextPageToken(), err
+	},
+	get: func(in invocation, id string) (*berthv1.Server, error) {
+		response, err := in.GetServer(in.ctx, &berthv1.GetServerRequest{Id: id})
+		return response.GetServer(), err
+	},
+	remove: func(in invocation, id string, force bool) (string, error) {
+		response, err := in.StopServer(in.ctx, &berthv1.StopServerRequest{Id: id, Force: force})
+		return response.GetServer().GetState(), err
+	},
+}
+
+var placements = resource[*berthv1.Placement]{
+	name: "placement", filters: []string{"fleet", "state"}, ifNone: `Make one with "berth spawn FLEET".`,
+	header: []string{"ID", "STATE", "FLEET", "REGION", "ADDRESS", "AGE", "REASON"},
+	row: func(p *berthv1.Placement) []string {
+		return []string{p.GetId(), p.GetState(), p.GetFleet(), p.GetRegion(), address(p.GetHost(), p.GetPorts()), age(p.GetCreateTime()), p.GetReason()}
+	},
+	list: func(in invocation, s selection) ([]*berthv1.Placement, string, error) {
+		response, err := in.ListPlacements(in.ctx, &berthv1.ListPlacementsRequest{Fleet: s.by["fleet"], Filter: s.filter, Page: s.page})
+		return response.GetPlacements(), response.GetNextPageToken(), err
+	},
+	get: func(in invocation, id string) (*berthv1.Placement, error) {
+		response, err := in.GetPlacement(in.ctx, &berthv1.GetPlacementRequest{Id: id})
+		return response.GetPlacement(), err
+	},
+	remove: func(in invocation, id string, _ bool) (string, error) {
+		response, err := in.AbortPlacement(in.ctx, &berthv1.AbortPlacementRequest{Id: id})
+		return response.GetPlacement().GetState(), err
+	},
+}
+
+var sessions = resource[*berthv1.Session]{
+	name: "session", filters: []string{"fleet", "state"}, ifNone: `Start one with "berth spawn FLEET".`,
+	header: []string{"ID", "STATE", "FLEET", "NAME", "REGION", "ADDRESS", "SEATS", "AGE", "REASON"},
+	row: func(s *berthv1.Session) []string {
+		taken := fmt.Sprintf("%d/%d", s.GetTakenSeats(), s.GetSeats())
+		if s.GetJoinPolicy() == "deny_all" {
+			taken += " closed"
+		}
+		return []string{
+			session.ShortID(s.GetId()), s.GetState(), s.GetFleet(), s.GetName(), s.GetRegion(),
+			address(s.GetHost(), s.GetPorts()), taken, age(s.GetCreateTime()), s.GetReason(),
+		}
+	},
+	list: func(in invocation, s selection) ([]*berthv1.Session, string, error) {
+		response, err := in.ListSessions(in.ctx, &berthv1.ListSessionsRequest{Fleet: s.by["fleet"], Filter: s.filter, Page: s.page})
+		return response.GetSessions(), response.GetNextPageToken(), err
+	},
+	get: func(in invocation, id string) (*berthv1.Session, error) {
+		response, err := in.GetSession(in.ctx, &berthv1.GetSessionRequest{Id: id})
+		return response.GetSession(), err
+	},
+	remove: func(in invocation, id string, force bool) (string, error) {
+		response, err := in.EndSession(in.ctx, &berthv1.EndSessionRequest{Id: id, Force: force})
+		return response.GetSession().GetState(), err
+	},
+}
+
+func isSessionID(id string) bool { return strings.HasPrefix(session.ShortID(id), "gsess-") }
+
+var seats = resource[*berthv1.Seat]{
+	name: "seat", filters: []string{"session", "player", "state"}, ifNone: `Reserve one with "berth reserve SESSION PLAYER".`,
+	header: []string{"ID", "STATE", "PLAYER", "SESSION", "AGE", "REASON"},
+	row: func(s *berthv1.Seat) []string {
+		return []string{s.GetId(), s.GetState(), s.GetPlayer(), session.ShortID(s.GetSession()), age(s.GetCreateTime()), s.GetReason()}
+	},
+	list: func(in invocation, s selection) ([]*berthv1.Seat, string, error) {
+		response, err := in.ListSeats(in.ctx, &berthv1.ListSeatsRequest{Session: s.by["session"], Player: s.by["player"], Filter: s.filter, Page: s.page})
+		return response.GetSeats(), response.GetNextPageToken(), err
+	},
+	get: func(in invocation, id string) (*berthv1.Seat, error) {
+		response, err := in.GetSeat(in.ctx, &berthv1.GetSeatRequest{Id: id})
+		return response.GetSeat(), err
+	},
+	remove: func(in invocation, id string, _ bool) (string, error) {
+		response, err := in.RemoveSeat(in.ctx, &berthv1.RemoveSeatRequest{Id: id})
+		return response.GetSeat().GetState(), err
+	},
+}
+
+var projects = resource[*berthv1.Project]{
+	name:   "project",
+	header: []string{"NAME", "AGE"},
+	row:    func(p *berthv1.Project) []string { return []string{p.GetName(), age(p.GetCreateTime())} },
+	list: func(in invocation, _ selection) ([]*berthv1.Project, string, error) {
+		response, err := in.ListProjects(in.ctx, &berthv1.ListProjectsRequest{})
+		return response.GetProjects(), "", err
+	},
+	get: func(in invocation, name string) (*berthv1.Project, error) {
+		response, err := in.ListProjects(in.ctx, &berthv1.ListProjectsRequest{})
+		for _, project := range response.GetProjects() {
+			if project.GetName() == name {
+				return project, nil
+			}
+		}
+		return nil, cmp.Or(err, fmt.Errorf("no project is called %q", name))
+	},
+	remove: func(in invocation, name string, _ bool) (string, error) {
+		_, err := in.DeleteProject(in.ctx, &berthv1.DeleteProjectRequest{Name: name})
+		return "deleted", err
+	},
+}
+
+var tokens = resource[*berthv1.Token]{
+	name: "token", filters: []string{"player", "state"}, hidesEnded: true,
+	header: []string{"ID", "STATE", "ROLE", "NAME", "PLAYER", "EXPIRES", "AGE"},
+	row: func(t *berthv1.Token) []string {
+		expires := ""
+		if t.GetExpireTime() != nil {
+			expires = t.GetExpireTime().AsTime().Local().Format(time.DateTime)
+		}
+		return []string{t.GetId(), t.GetState(), t.GetRole(), t.GetName(), t.GetPlayer(), expires, age(t.GetCreateTime())}
+	},
+	list: func(in invocation, s selection) ([]*berthv1.Token, string, error) {
+		response, err := in.ListTokens(in.ctx, &berthv1.ListTokensRequest{Player: s.by["player"], Filter: s.filter, Page: s.page})
+		return response.GetTokens(), response.GetNextPageToken(), err
+	},
+	get: func(in invocation, id string) (*berthv1.Token, error) {
+		response, err := in.GetToken(in.ctx, &berthv1.GetTokenRequest{Id: id})
+		return response.GetToken(), err
+	},
+	remove: func(in invocation, id string, _ bool) (string, error) {
+		response, err := in.RevokeToken(in.ctx, &berthv1.RevokeTokenRequest{Id: id})
+		return response.GetToken().GetState(), err
+	},
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/dialing"
+	"github.com/berth/berth/internal/node/agent"
+	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/node/process"
+)
+
+type controlFlags struct {
+	config control.Config
+	store  string
+}
+
+func addControlFlags(command *cobra.Command) *controlFlags {
+	f, flags := &controlFlags{}, command.Flags()
+	flags.StringVar(&f.config.Listen, "listen", "127.0.0.1:7700", "serve the API on `HOST:PORT`; beyond loopback it needs TLS or --insecure")
+	flags.StringVar(&f.config.PublicListen, "public-listen", "", "also serve player tokens, and nothing else, on `HOST:PORT`")
+	flags.StringSliceVar(&f.config.CORSOrigins, "cors-origin", nil, "let pages from this `ORIGIN` call the public listener; may be repeated")
+	flags.BoolVar(&f.config.TLS.Own, "tls", false, "serve TLS with a certificate from Berth's own authority, which is DIR/ca.pem")
+	flags.StringSliceVar(&f.config.TLS.Names, "tls-name", nil, "with --tls, a further `NAME` or address that clients use; may be repeated")
+	flags.StringVar(&f.config.TLS.CertFile, "tls-cert", "", "serve TLS with this certificate `FILE`")
+	flags.StringVar(&f.config.TLS.KeyFile, "tls-key", "", "the key `FILE` of --tls-cert")
+	flags.BoolVar(&f.config.TLS.Insecure, "insecure", false, "allow plain HTTP beyond loopback, such as behind a TLS proxy")
+	flags.DurationVar(&f.config.Retention, "retention", 30*24*time.Hour, "how long ended records are kept")
+	flags.StringVar(&f.store, "store", "sqlite", "the `STORE`; only the embedded sqlite is supported")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	command.MarkFlagsMutuallyExclusive("tls", "tls-cert", "insecure")
+	return f
+}
+
+func (f *controlFlags) check() error {
+	for _, origin := range f.config.CORSOrigins {
+		if parsed, err := url.Parse(origin); origin != "*" && (err != nil || parsed.Scheme+"://"+parsed.Host != origin) {
+			return usagef("--cors-origin %s must be a scheme and a host without a path, such as https://play.example.com", words.Quote(origin))
+		}
+	}
+	switch {
+	case f.store != "sqlite":
+		return fault.Unsupported.Errorf("this Berth has only the embedded SQLite store; leave --store out")
+	case len(f.config.TLS.Names) > 0 && !f.config.TLS.Own:
+		return usagef("--tls-name needs --tls")
+	case len(f.config.CORSOrigins) > 0 && f.config.PublicListen == "":
+		return usagef("--cors-origin needs --public-listen")
+	case f.config.Retention < time.Second:
+		return usagef("--retention must be at least 1s")
+	}
+	return nil
+}
+
+func (f *controlFlags) start(r *role) (*control.Control, error) {
+	f.config.DataDir = r.dataDir
+	return control.Start(r.running, f.config)
+}
+
+type nodeFlags struct {
+	config agent.Config
+	ports  string
+	user   string
+}
+
+func addNodeFlags(command *cobra.Command) *nodeFlags {
+	f, flags := &nodeFlags{}, command.Flags()
+	offer := &f.config.Offer
+	flags.StringVar(&offer.Region, "region", fleet.DefaultRegion, "the node's `REGION`")
+	flags.StringVar(&offer.Name, "name", "", "the node's `NAME` (default: the host name with a suffix)")
+	flags.StringVar(&offer.Address, "address", "", "the `ADDRESS` that players connect to (default: the one from which this node reaches control)")
+	flags.StringVar(&offer.DNSName, "dns-name", "", "a DNS `NAME` of this node, for players and the games' certificate")
+	flags.StringVar(&f.config.Bind, "bind", "", "the `IP` that games listen on (default: all interfaces, unless --address is loopback)")
+	flags.StringVar(&f.ports, "ports", "20000-29999", "the `FIRST-LAST` ports for games; keep them out of the ephemeral range")
+	flags.IntVar(&offer.MaxServers, "max-servers", 1000, "the most servers that run on this node")
+	flags.StringVar(&f.config.CertFile, "game-cert", "", "the certificate `FILE` for games (default: one from DIR/games-ca.pem of control)")
+	flags.StringVar(&f.config.KeyFile, "game-key", "", "the key `FILE` of --game-cert")
+	flags.StringVar(&f.user, "run-as", "", "run servers as this `USER`; needs root")
+	command.MarkFlagsRequiredTogether("game-cert", "game-key")
+	return f
+}
+
+func (f *nodeFlags) check() error {
+	offer := &f.config.Offer
+	first, last, _ := strings.Cut(f.ports, "-")
+	var firstErr, lastErr error
+	offer.FirstPort, firstErr = strconv.Atoi(first)
+	offer.LastPort, lastErr = strconv.Atoi(cmp.Or(last, first))
+	if firstErr != nil || lastErr != nil {
+		return usagef("--ports %s must be a range such as 20000-29999", words.Quote(f.ports))
+	}
+	if _, err := netip.ParseAddr(f.config.Bind); err != nil && f.config.Bind != "" {
+		return usagef("--bind %s must be an IP address", words.Quote(f.config.Bind))
+	}
+	offer.Region = fleet.RegionName(cmp.Or(offer.Region, fleet.DefaultRegion))
+	complete := *offer
+	complete.Name, complete.Address = cmp.Or(offer.Name, "default"), cmp.Or(offer.Address, "localhost")
+	if err := complete.Validate(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+// start runs an agent with the process runtime.
+func (f *nodeFlags) start(r *role, dial func(context.Context) (net.Conn, error)) (a *agent.Agent, closeAll func(), err error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	f.config.Dir, f.config.Dial = filepath.Join(r.dataDir, "node"), dial
+	runtime, err := process.Open(r.running, process.Config{
+		Dir: f.config.Dir, FirstPort: f.config.Offer.FirstPort, LastPort: f.config.Offer.LastPort,
+		User: f.user, KeeperCommand: []string{executable, "keeper"},
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	f.config.Runtime = runtime
+	if a, err = agent.Start(r.running, f.config); err != nil {
+		runtime.Close()
+		return nil, nil, err
+	}
+	return a, func() {
+		a.Close()
+		runtime.Close()
+	}, nil
+}
+
+type joinFlags struct {
+	urls              []string
+	tokenFile, caFile string
+	insecure          bool
+}
+
+func addJoinFlags(command *cobra.Command) *joinFlags {
+	f, flags := &joinFlags{}, command.Flags()
+	flags.StringSliceVar(&f.urls, "join", nil, "control's `URL`; several are tried in order")
+	flags.StringVar(&f.tokenFile, "token-file", "", "a `FILE` with a token from \"berth token create --role node\"")
+	flags.StringVar(&f.caFile, "ca-file", "", "trust only this CA `FILE`, such as control's DIR/ca.pem")
+	flags.BoolVar(&f.insecure, "insecure", false, "allow plain HTTP beyond loopback")
+	return f
+}
+
+func (f *joinFlags) join() (agent.Join, error) {
+	join := agent.Join{URLs: f.urls, Token: f.readToken, Insecure: f.insecure}
+	if len(f.urls) == 0 || f.tokenFile == "" {
+		return join, usagef("--join and --token-file are required")
+	}
+	if err := join.Validate(); err != nil {
+		return join, usageError{err}
+	}
+	_, err := f.readToken()
+	if err == nil {
+		join.TLS, err = dialing.Trusting(f.caFile)
+	}
+	return join, err
+}
+
+func (f *joinFlags) readToken() (string, error) {
+	text, err := keeper.ReadSecret(f.tokenFile)
+	if err != nil {
+		return "", fmt.Errorf("the token file: %w", err)
+	}
+	var fields []string
+	for line := range strings.Lines(text) {
+		content, _, _ := strings.Cut(line, "#")
+		fields = append(fields, strings.Fields(content)...)
+	}
+	if len(fields) != 1 {
+		return "", fmt.Errorf("the token file %s must hold one token and nothing else", f.tokenFile)
+	}
+	return fields[0], nil
+}

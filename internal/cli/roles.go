@@ -1,0 +1,229 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/internal/core/manifest"
+	"github.com/berth/berth/internal/disk"
+	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/internal/node/keeper"
+)
+
+// shutdownGrace is the most that a server gets to stop when "berth up" is interrupted.
+const shutdownGrace = 30 * time.Second
+
+var errInterrupted = errors.New("interrupted")
+
+// role is what the commands that run Berth share: a locked data directory, a log and an end by signal.
+type role struct {
+	dataDir string
+	lock    io.Closer
+	// running ends at SIGINT, with the cause errInterrupted, or at SIGTERM.
+	running context.Context
+	signals chan os.Signal
+}
+
+func beginRole(ctx context.Context, dataDir string) (*role, error) {
+	var err error
+	if dataDir == "" {
+		if dataDir, err = envfile.DefaultDataDir(); err != nil {
+			return nil, fmt.Errorf("there is no default data directory, so name one with --data: %w", err)
+		}
+	}
+	r := &role{signals: make(chan os.Signal, 2)}
+	if r.dataDir, err = filepath.Abs(dataDir); err != nil {
+		return nil, err
+	}
+	// Servers that run as another user pass through it. What is private lies in files and directories below.
+	if err := os.MkdirAll(r.dataDir, 0o711); err != nil {
+		return nil, err
+	}
+	if r.lock, err = disk.Lock(r.dataDir); err != nil {
+		return nil, err
+	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	signal.Notify(r.signals, os.Interrupt, syscall.SIGTERM)
+	r.running = r.untilSignal(ctx)
+	return r, nil
+}
+
+func (r *role) untilSignal(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		if <-r.signals == os.Interrupt {
+			cancel(errInterrupted)
+		}
+		cancel(nil)
+	}()
+	return ctx
+}
+
+func (r *role) end() { _ = r.lock.Close() } // the lock holds no data
+
+func (r *role) announce(c *control.Control) {
+	c.MarkReady()
+	slog.Info("Berth is ready", "url", c.URL, "env", filepath.Join(r.dataDir, envfile.Name))
+	if c.PublicURL != "" {
+		slog.Info("serving players", "url", c.PublicURL)
+	}
+}
+
+func addDataFlag(command *cobra.Command) *string {
+	return command.Flags().String("data", "", "data directory `DIR` (default: berth in your state directory, such as ~/.local/state/berth)")
+}
+
+func upCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "up",
+		Short: "Run all of Berth on this machine",
+		Long: "Run control and an agent in one process.\n\n" +
+			"Ctrl-C stops the servers gracefully, and a second Ctrl-C kills them.\nSIGTERM leaves them running for the next start.",
+		Example: "  berth up -f berth.yaml",
+		Args:    takes(0, 0),
+	}
+	dataDir, controlOptions, nodeOptions := addDataFlag(command), addControlFlags(command), addNodeFlags(command)
+	files := command.Flags().StringArrayP("file", "f", nil, "apply this manifest `FILE` at the start; may be repeated")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		if err := errors.Join(controlOptions.check(), nodeOptions.check()); err != nil {
+			return err
+		}
+		_, set, err := readManifests(*files)
+		if err != nil {
+			return err
+		}
+		r, err := beginRole(command.Context(), *dataDir)
+		if err != nil {
+			return err
+		}
+		defer r.end()
+		c, err := controlOptions.start(r)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, c.Close()) }()
+		return runUp(command.Context(), r, c, set, nodeOptions)
+	}
+	return command
+}
+
+func runUp(ctx context.Context, r *role, c *control.Control, set manifest.Set, options *nodeFlags) error {
+	results, err := c.Apply(ctx, set)
+	if err != nil {
+		return err
+	}
+	for _, result := range results {
+		slog.Info("applied", "kind", result.Kind, "name", result.Name, "outcome", result.Outcome)
+	}
+	a, closeAgent, err := options.start(r, c.DialLocal)
+	if err != nil {
+		return err
+	}
+	defer closeAgent()
+	if err := a.Connected(r.running); err == nil {
+		r.announce(c)
+	} else if r.running.Err() == nil {
+		return err
+	}
+	<-r.running.Done()
+	if !errors.Is(context.Cause(r.running), errInterrupted) {
+		slog.Info("stopping; the servers keep running, and the next start adopts them")
+		return nil
+	}
+	slog.Info("stopping the servers; press Ctrl-C again to kill them")
+	hurried := r.untilSignal(ctx)
+	a.StopServers(hurried, shutdownGrace)
+	if errors.Is(context.Cause(hurried), errInterrupted) {
+		a.StopServers(r.untilSignal(ctx), 0)
+	}
+	return nil
+}
+
+func controlCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "control",
+		Short:   "Run the API and the store, for agents to join",
+		Example: "  berth control --data /var/lib/berth --listen :7700 --tls --tls-name control.example.com",
+		Args:    takes(0, 0),
+	}
+	dataDir, options := addDataFlag(command), addControlFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := options.check(); err != nil {
+			return err
+		}
+		r, err := beginRole(command.Context(), *dataDir)
+		if err != nil {
+			return err
+		}
+		defer r.end()
+		c, err := options.start(r)
+		if err != nil {
+			return err
+		}
+		r.announce(c)
+		<-r.running.Done()
+		return c.Close()
+	}
+	return command
+}
+
+func agentCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "agent --data DIR --join URL[,URL] --token-file FILE",
+		Short:   "Run servers on this machine for a control elsewhere",
+		Long:    "Join a control and run its servers here. Stopping the agent stops no server: drain the node for that.",
+		Example: "  berth agent --data /var/lib/berth --join https://control.example.com:7700 \\\n    --ca-file ca.pem --token-file node.token --region eu --address 203.0.113.7",
+		Args:    takes(0, 0),
+	}
+	dataDir := command.Flags().String("data", "", "data directory `DIR`")
+	joinOptions, nodeOptions := addJoinFlags(command), addNodeFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *dataDir == "" {
+			return usagef("--data is required")
+		}
+		join, err := joinOptions.join()
+		if err = errors.Join(err, nodeOptions.check()); err != nil {
+			return err
+		}
+		r, err := beginRole(command.Context(), *dataDir)
+		if err != nil {
+			return err
+		}
+		defer r.end()
+		a, closeAgent, err := nodeOptions.start(r, join.Dial)
+		if err != nil {
+			return err
+		}
+		defer closeAgent()
+		if err := a.Connected(r.running); err != nil && r.running.Err() == nil {
+			return err
+		}
+		<-r.running.Done()
+		slog.Info("stopping; the servers keep running, and the next start adopts them")
+		return nil
+	}
+	return command
+}
+
+func keeperCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "keeper DIR",
+		Short:  "Hold a node's servers; the agent starts this itself",
+		Hidden: true,
+		Args:   takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return keeper.Run(command.Context(), keeper.Layout(args[0]))
+		},
+	}
+}

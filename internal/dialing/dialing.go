@@ -1,0 +1,121 @@
+// Package dialing holds what the clients of Berth's Connect services share: headers, trust and retries.
+package dialing
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"time"
+
+	"connectrpc.com/connect"
+)
+
+const (
+	// ReasonHeader carries the exact cause of an error.
+	ReasonHeader = "Berth-Reason"
+	// ProjectHeader lets an operator of the default project act in another.
+	ProjectHeader = "Berth-Project"
+)
+
+// Trusting returns a TLS configuration that trusts only the certificates in caFile, or the system's if that is empty.
+func Trusting(caFile string) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if caFile == "" {
+		return config, nil
+	}
+	content, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("the CA file: %w", err)
+	}
+	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(content) {
+		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", caFile)
+	}
+	return config, nil
+}
+
+// HTTPClient implements connect.HTTPClient. It adds a token to each request, and uses no proxy and follows no redirect.
+type HTTPClient struct {
+	transport      *http.Transport
+	token, project string
+}
+
+// NewHTTPClient returns a client that trusts caFile as Trusting does. project may be empty.
+func NewHTTPClient(token, project, caFile string) (*HTTPClient, error) {
+	trust, err := Trusting(caFile)
+	if err != nil {
+		return nil, err
+	}
+	return &HTTPClient{token: token, project: project, transport: &http.Transport{
+		TLSClientConfig: trust, TLSHandshakeTimeout: 10 * time.Second, ForceAttemptHTTP2: true,
+		MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+	}}, nil
+}
+
+// Do sends one request.
+func (c *HTTPClient) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	if c.project != "" {
+		request.Header.Set(ProjectHeader, c.project)
+	}
+	return c.transport.RoundTrip(request)
+}
+
+// Close closes the idle connections.
+func (c *HTTPClient) Close() { c.transport.CloseIdleConnections() }
+
+// Reason returns the exact cause that Berth gave for err, or "" if err did not come from Berth.
+func Reason(err error) string {
+	if failure, ok := errors.AsType[*connect.Error](err); ok {
+		return failure.Meta().Get(ReasonHeader)
+	}
+	return ""
+}
+
+// IsTransient reports whether the same call may succeed later: the other side was away, or the connection broke.
+func IsTransient(err error) bool {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || err == nil {
+		return false
+	}
+	if Reason(err) != "" || connect.IsWireError(err) {
+		return connect.CodeOf(err) == connect.CodeUnavailable
+	}
+	switch connect.CodeOf(err) {
+	case connect.CodeUnavailable, connect.CodeInternal, connect.CodeInvalidArgument:
+		// The last two are how Connect reports a reply that was cut short.
+		return true
+	case connect.CodeUnknown:
+		_, fromConnect := errors.AsType[*connect.Error](err)
+		return fromConnect
+	default:
+		return false
+	}
+}
+
+// Retry repeats call while it fails transiently, until ctx ends. call must be safe to repeat.
+func Retry(ctx context.Context, call func() error) error {
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		err := call()
+		if !IsTransient(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(err, ctx.Err())
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+	}
+}
+
+// Broken returns the error of a stream that ended although it should not have. err is the stream's own, or nil.
+func Broken(err error) error {
+	if err == nil {
+		return connect.NewError(connect.CodeUnavailable, io.ErrUnexpectedEOF)
+	}
+	return err
+}

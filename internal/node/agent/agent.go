@@ -1,0 +1,266 @@
+// Package agent owns what runs on a node. It starts and stops servers as control wants, serves their
+// SDKs, watches their readiness and health, and reports what it sees. It goes on while control is away.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/internal/core/exchange"
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/disk"
+	"github.com/berth/berth/internal/node/driver"
+	"github.com/berth/berth/internal/secret"
+	"github.com/berth/berth/internal/serversdk"
+)
+
+// Config is what the operator chose.
+type Config struct {
+	// Dir is the node's directory. It is absolute, exists, and is locked by the caller.
+	Dir string
+	// Offer may lack a name and an address. They default to the host's name with a suffix
+	// that is kept in Dir, and to the address from which this machine reaches control.
+	Offer fleet.Offer
+	// Bind is the address that games listen on. It defaults to loopback for a loopback address, and to all interfaces otherwise.
+	Bind string
+	// CertFile and KeyFile are for the games. Without them control issues a certificate.
+	CertFile, KeyFile string
+	Runtime           driver.Runtime
+	// Dial connects to control. An error of the kind unauthenticated or forbidden is final until the first success.
+	Dial func(context.Context) (net.Conn, error)
+}
+
+// Agent is a running agent role.
+type Agent struct {
+	config   Config
+	identity identity
+	sdk      *sdkListener
+	uplink   *uplink
+	vigil    vigil
+	// running bounds every goroutine in routines.
+	running  context.Context
+	stop     context.CancelFunc
+	routines sync.WaitGroup
+
+	mu      sync.Mutex
+	servers map[string]*server
+	byToken map[string]*server
+}
+
+// Start adopts the node's servers, serves their SDKs and connects to control in the background.
+func Start(ctx context.Context, config Config) (*Agent, error) {
+	a := &Agent{config: config, servers: map[string]*server{}, byToken: map[string]*server{}}
+	var err error
+	if err = os.MkdirAll(a.recordsDir(), 0o700); err != nil {
+		return nil, err
+	}
+	if a.identity, err = loadIdentity(config.Dir); err != nil {
+		return nil, err
+	}
+	if a.uplink, err = newUplink(a); err != nil {
+		return nil, err
+	}
+	a.running, a.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if err = a.adoptAll(ctx); err == nil {
+		a.sdk, err = listenForSDKs(a)
+	}
+	if err != nil {
+		a.stop()
+		return nil, err
+	}
+	a.vigil.awakeSince()
+	for _, s := range a.allServers() {
+		a.routines.Go(s.supervise)
+	}
+	a.routines.Go(a.sdk.serve)
+	a.routines.Go(a.uplink.run)
+	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, func() { a.vigil.awakeSince() }) })
+	a.routines.Go(func() { a.every(10*time.Second, config.Runtime.Sweep) })
+	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, a.deliverLeftovers) })
+	return a, nil
+}
+
+func (a *Agent) every(interval time.Duration, do func()) {
+	for pause(a.running, interval) {
+		do()
+	}
+}
+
+// pause waits for d, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Connected waits for the first connection to control. It fails if control refuses this agent for good.
+func (a *Agent) Connected(ctx context.Context) error {
+	select {
+	case <-a.uplink.settled:
+		return a.uplink.refusal
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close ends the agent. It stops no server.
+func (a *Agent) Close() {
+	a.stop()
+	a.routines.Wait()
+}
+
+// StopServers takes the node out of use and stops every server within grace. It returns
+// when they have ended and control has had a moment to record that, or when ctx ends.
+func (a *Agent) StopServers(ctx context.Context, grace time.Duration) {
+	const recordingTime = 3 * time.Second
+	a.uplink.closing.Store(true)
+	for lastRunning := time.Now(); time.Since(lastRunning) < recordingTime; {
+		servers := a.allServers()
+		for _, s := range servers {
+			if s.stopFor(fleet.StopShutdown, "Berth is shutting down", grace) {
+				lastRunning = time.Now()
+			}
+		}
+		if len(servers) == 0 || !pause(ctx, 10*time.Millisecond) {
+			return
+		}
+	}
+}
+
+func (a *Agent) recordsDir() string { return filepath.Join(a.config.Dir, "records") }
+
+func (a *Agent) adoptAll(ctx context.Context) error {
+	entries, err := os.ReadDir(a.recordsDir())
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		id, ok := strings.CutSuffix(entry.Name(), ".json")
+		if !ok {
+			continue
+		}
+		s := newServer(a, record{ID: id})
+		if err := disk.ReadJSON(s.recordFile(), &s.record); err != nil {
+			// Only a power cut leaves such a file, and that has ended the process too.
+			slog.Warn("a server's record is damaged", "server", id, "error", err)
+		}
+		err := a.config.Runtime.Adopt(ctx, id, s.onStatus)
+		switch {
+		case errors.Is(err, driver.ErrNeverStarted) && s.record.PID == 0 && s.record.Exit == nil:
+			// Control still wants it, and will send its launch again.
+			s.discard()
+			continue
+		case errors.Is(err, driver.ErrNeverStarted):
+			s.onStatus(driver.Status{Exit: &fleet.Exit{Code: -1, Error: "its files are gone from its node"}})
+		case err != nil:
+			return fmt.Errorf("adopt server %s: %w", id, err)
+		}
+		a.add(s)
+	}
+	if count := len(a.allServers()); count > 0 {
+		slog.Info("adopted the servers of an earlier agent", "count", count)
+	}
+	return nil
+}
+
+func (a *Agent) add(s *server) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.servers[s.id] = s
+	if s.tokenHash() != "" {
+		a.byToken[s.tokenHash()] = s
+	}
+}
+
+func (a *Agent) remove(s *server) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.servers, s.id)
+	delete(a.byToken, s.tokenHash())
+}
+
+func (a *Agent) server(id string) *server {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.servers[id]
+}
+
+func (a *Agent) allServers() []*server {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.servers))
+}
+
+// Authenticate implements serversdk.Host.
+func (a *Agent) Authenticate(token string, sdk game.SDK) (serversdk.Server, error) {
+	hash := secret.Hash(token)
+	a.mu.Lock()
+	s := a.byToken[hash]
+	a.mu.Unlock()
+	if s == nil {
+		return nil, fault.Unauthenticated.Errorf("this is not the token of a server on this node")
+	}
+	if declared := s.game().Ready.SDK; declared != sdk {
+		return nil, fault.Forbidden.Errorf("this server's game declares the SDK %q, not %q", declared, sdk)
+	}
+	return s, nil
+}
+
+// want acts on what control wants of one server.
+func (a *Agent) want(desired exchange.Desired, place place) {
+	if s := a.server(desired.ID); s != nil {
+		s.want(desired)
+		return
+	}
+	// The id becomes a file name.
+	if desired.Forget || words.CheckName("the server id", desired.ID) != nil {
+		return
+	}
+	fresh := record{ID: desired.ID, Generation: desired.Generation, Place: place, WaitingSince: time.Now()}
+	token := secret.New()
+	if desired.Launch == nil || a.uplink.closing.Load() {
+		fresh.Exit = &fleet.Exit{Code: -1, Error: "it was never started"}
+	} else {
+		fresh.Launch, fresh.TokenHash = *desired.Launch, secret.Hash(token)
+	}
+	s := newServer(a, fresh)
+	a.add(s)
+	a.routines.Go(func() {
+		s.launch(token)
+		s.supervise()
+	})
+}
+
+// vigil notices when the agent was not running: restarted, stopped by a signal, or on a machine that slept.
+type vigil struct {
+	mu          sync.Mutex
+	last, since time.Time
+}
+
+// awakeSince returns the end of the agent's last absence. It has to be called more often than exchange.OutageGap.
+func (v *vigil) awakeSince() time.Time {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	now := time.Now()
+	if now.Sub(v.last) >= exchange.OutageGap {
+		v.since = now
+	}
+	v.last = now
+	return v.since
+}

@@ -1,0 +1,137 @@
+package agent
+
+import (
+	"maps"
+	"time"
+
+	"github.com/berth/berth/internal/core/exchange"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/session"
+)
+
+// place is where a server runs, as the node was when it started.
+type place struct {
+	Node    string `json:"node"`
+	Region  string `json:"region"`
+	Host    string `json:"host"`
+	DNSName string `json:"dnsName,omitempty"`
+}
+
+// record is all that the next agent needs to carry on with a server. Its JSON only ever gains fields.
+type record struct {
+	ID         string          `json:"id"`
+	Generation int64           `json:"generation"`
+	Launch     exchange.Launch `json:"launch"`
+	Place      place           `json:"place"`
+	TokenHash  string          `json:"tokenHash,omitempty"`
+	PID        int             `json:"pid,omitempty"`
+	Ports      map[string]int  `json:"ports,omitempty"`
+	// OwnPort is the main port as the game announced it, which need not be the one that it was given.
+	OwnPort int `json:"ownPort,omitempty"`
+
+	// WaitingSince is when the wait for readiness began: at the start, or at the end of a session. It is zero while the game is ready.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	// Announced says that the game will be ready at its next health report.
+	Announced bool `json:"announced,omitempty"`
+
+	Session      *exchange.Session `json:"session,omitempty"`
+	Acknowledged bool              `json:"acknowledged,omitempty"`
+	Finalization map[string]string `json:"finalization,omitempty"`
+	SessionOver  bool              `json:"sessionOver,omitempty"`
+	// Told lists the news that the game has been sent.
+	Told []string `json:"told,omitempty"`
+	// Present holds the seats that the game has accepted and not removed.
+	Present map[string]session.Seat `json:"present,omitempty"`
+	// Outbox holds the calls that control has yet to confirm, in order.
+	Outbox []exchange.Call `json:"outbox,omitempty"`
+
+	Stop *fleet.Stop `json:"stop,omitempty"`
+	// Asked says that the game's own way to stop has been used.
+	Asked bool `json:"asked,omitempty"`
+	// Leaving says that the game has announced its own end.
+	Leaving bool        `json:"leaving,omitempty"`
+	Exit    *fleet.Exit `json:"exit,omitempty"`
+	// Disowned says that control does not know this server.
+	Disowned bool `json:"disowned,omitempty"`
+}
+
+func (r *record) sdk() game.SDK { return r.Launch.Game.Ready.SDK }
+
+func (r *record) inSession() bool { return r.Session != nil && !r.SessionOver }
+
+func (r *record) hasPlayers() bool { return r.inSession() && r.Acknowledged }
+
+func (r *record) endpoint() session.Endpoint {
+	ports := r.Ports
+	if r.OwnPort != 0 {
+		ports = map[string]int{}
+		maps.Copy(ports, r.Ports)
+		ports[game.MainPort(r.Ports)] = r.OwnPort
+	}
+	return session.Endpoint{Region: r.Place.Region, Host: r.Place.Host, DNSName: r.Place.DNSName, Ports: ports}
+}
+
+// requestStop notes a stop. An earlier one stands.
+func (r *record) requestStop(cause fleet.StopCause, message string, within time.Duration) {
+	// The same wish arrives again after each reconnection, and must not creep forward with it.
+	const sameTime = time.Second
+	at := time.Now().Add(within)
+	if r.Exit == nil && (r.Stop == nil || at.Before(r.Stop.At.Add(-sameTime))) {
+		r.Stop = &fleet.Stop{Cause: cause, Message: message, At: at}
+	}
+}
+
+// fail stops a broken server. It gets no more time than one without a session.
+func (r *record) fail(cause fleet.StopCause, message string) {
+	r.requestStop(cause, message, fleet.StopGrace(r.Launch.Game.StopTimeout(), false))
+}
+
+// crashed reports whether the exit was neither asked for nor the game's proper way to end.
+func (r *record) crashed() bool {
+	switch {
+	case r.Exit == nil || r.Stop != nil || r.TokenHash == "":
+		return false
+	case r.sdk() == game.GameLift || !r.Acknowledged:
+		// A GameLift server has to announce its end, and no server may end before it has been used.
+		return true
+	default:
+		return r.Exit.Code > 0 || r.Exit.Signal != ""
+	}
+}
+
+// observed describes the server. reachable says whether its SDK is connected.
+func (r *record) observed(reachable bool) exchange.Observed {
+	seen := exchange.Observed{
+		ID: r.ID, Generation: r.Generation, PID: r.PID, Host: r.Place.Host, Ports: r.endpoint().Ports,
+		Ready:        r.WaitingSince.IsZero() && !r.inSession() && r.Stop == nil && r.Exit == nil && (reachable || r.sdk() == game.NoSDK),
+		Acknowledged: r.Acknowledged, Finalization: r.Finalization, SessionOver: r.SessionOver,
+		Exit: r.Exit, Crashed: r.crashed(),
+	}
+	if r.Session != nil {
+		seen.Session = r.Session.ID
+	}
+	if r.Stop != nil {
+		seen.Stop = &exchange.Stop{Cause: r.Stop.Cause, Message: r.Stop.Message, Within: max(0, time.Until(r.Stop.At))}
+	}
+	return seen
+}
+
+// want takes in control's wishes.
+func (r *record) want(desired exchange.Desired) {
+	if desired.Generation < r.Generation {
+		return
+	}
+	r.Generation = desired.Generation
+	if wanted := desired.Session; wanted != nil {
+		if r.Session == nil || r.Session.ID != wanted.ID {
+			// A game without an SDK has nothing to acknowledge but that it runs.
+			r.Acknowledged = r.sdk() == game.NoSDK && r.Stop == nil && r.Exit == nil
+			r.Finalization, r.SessionOver, r.Told, r.Present = nil, false, nil, nil
+		}
+		r.Session = wanted
+	}
+	if stop := desired.Stop; stop != nil {
+		r.requestStop(stop.Cause, stop.Message, stop.Within)
+	}
+}

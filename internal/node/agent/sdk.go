@@ -1,0 +1,169 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/serversdk"
+)
+
+// This file implements serversdk.Server, but for the calls to the ledger.
+
+const (
+	// unhealthyReports in a row stop a server without waiting for its health deadline.
+	unhealthyReports = 3
+	// exitTime is how long a server has to exit once it has said that it will.
+	exitTime = 30 * time.Second
+)
+
+type attachment struct {
+	server  *server
+	changed link.Bell
+}
+
+func (s *server) Attach() serversdk.Attachment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := &attachment{server: s, changed: link.NewBell()}
+	s.attachments = append(s.attachments, a)
+	s.publishLocked()
+	return a
+}
+
+func (a *attachment) Changed() <-chan struct{} { return a.changed }
+
+func (a *attachment) FirstTelling(news string) bool {
+	s := a.server
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Index(s.attachments, a) != len(s.attachments)-1 || len(s.attachments) == 0 || slices.Contains(s.record.Told, news) {
+		return false
+	}
+	s.record.Told = append(s.record.Told, news)
+	s.saveLocked()
+	return true
+}
+
+// Detach leaves the process as it is: a closed socket is not a dead game.
+func (a *attachment) Detach() {
+	s := a.server
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.attachments = slices.DeleteFunc(s.attachments, func(other *attachment) bool { return other == a })
+	s.publishLocked()
+}
+
+func (s *server) View() serversdk.View {
+	r := s.snapshot()
+	view := serversdk.View{
+		Server: r.ID, FleetID: r.Launch.FleetID, Fleet: r.Launch.Fleet, Endpoint: r.endpoint(),
+		HealthInterval: r.Launch.Game.HealthTimeout() / (unhealthyReports + 1),
+	}
+	// A session that was given up before the game acknowledged it is withdrawn.
+	if r.inSession() && (r.Acknowledged || r.Stop == nil) {
+		view.Session = r.Session
+	}
+	if !r.Leaving {
+		view.Stop = r.Stop
+	}
+	return view
+}
+
+func (s *server) Ready(readiness serversdk.Readiness) error {
+	return s.update(func(r *record) error {
+		switch {
+		case r.hasPlayers() && !readiness.AtNextHealth:
+			return fault.InUse.Errorf("the server is hosting session %s; end that first", r.Session.ID)
+		case r.WaitingSince.IsZero():
+			// This repeats a call whose answer was lost.
+		case readiness.AtNextHealth:
+			r.Announced, r.OwnPort = true, readiness.Port
+		default:
+			r.WaitingSince, r.OwnPort, s.healthyAt = time.Time{}, readiness.Port, time.Now()
+		}
+		return nil
+	})
+}
+
+func (s *server) Health(healthy bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := &s.record
+	if s.unhealthy++; healthy || !r.WaitingSince.IsZero() && !r.Announced {
+		s.healthyAt, s.unhealthy = time.Now(), 0
+	}
+	switch {
+	case r.Announced:
+		r.Announced, r.WaitingSince, s.healthyAt = false, time.Time{}, time.Now()
+	case s.unhealthy >= unhealthyReports && r.Stop == nil:
+		r.fail(fleet.StopUnhealthy, fmt.Sprintf("it reported poor health %d times in a row", unhealthyReports))
+	default:
+		// The deadline has moved, and after an absence of the agent it has moved closer.
+		s.wake.Ring()
+		return
+	}
+	s.saveLocked()
+	s.publishLocked()
+}
+
+// checkSession refuses a session that is not this server's.
+func (r *record) checkSession(id string) error {
+	if r.Session == nil || r.Session.ID != id {
+		return fault.Forbidden.Errorf("session %s is not this server's", words.Quote(id))
+	}
+	return nil
+}
+
+func (s *server) Finalize(sessionID string, data map[string]string) error {
+	return s.update(func(r *record) error {
+		if err := cmp.Or(r.checkSession(sessionID), session.CheckFinalization(data)); err != nil || r.Acknowledged {
+			return err
+		}
+		if r.SessionOver || r.Stop != nil {
+			return fault.SessionNotActive.Errorf("session %s was given up before it was acknowledged", sessionID)
+		}
+		r.Acknowledged, r.Finalization = true, data
+		return nil
+	})
+}
+
+func (s *server) EndSession(sessionID string) error {
+	return s.update(func(r *record) error {
+		if err := r.checkSession(sessionID); err != nil || r.SessionOver {
+			return err
+		}
+		r.endSession()
+		r.WaitingSince = time.Now()
+		return nil
+	})
+}
+
+func (r *record) endSession() {
+	// Ending the session completes every seat, so nothing in the outbox matters any more.
+	r.SessionOver, r.Present, r.Outbox = r.Session != nil, nil, nil
+}
+
+func (s *server) Ending() {
+	s.change(func(r *record) {
+		cause, message := fleet.StopOwnWish, "the game announced its end"
+		if r.Stop != nil {
+			cause, message = r.Stop.Cause, r.Stop.Message
+		}
+		r.endSession()
+		r.Leaving = true
+		r.requestStop(cause, message, exitTime)
+	})
+}
+
+func (s *server) Certificate() (serversdk.Certificate, error) {
+	place := s.snapshot().Place
+	file, key := s.agent.config.Runtime.CertificateFiles(s.id)
+	return serversdk.Certificate{File: file, KeyFile: key, HostName: cmp.Or(place.DNSName, place.Host)}, nil
+}

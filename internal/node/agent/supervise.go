@@ -1,0 +1,167 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+)
+
+// reconnectTime is how long an SDK may need to report its health again after the agent was away.
+// GameLift's waits up to 32 seconds to dial, 5 more to send, and 70 between heartbeats.
+var reconnectTime = map[game.SDK]time.Duration{game.GameLift: 2 * time.Minute, game.Berth: 5 * time.Second}
+
+// supervisor is the part of a server's life that depends on time. Only its own goroutine touches it.
+type supervisor struct {
+	*server
+	ctx context.Context
+	// noticed is the stop that the players have been told of.
+	noticed *fleet.Stop
+}
+
+// supervise follows a started server until control has recorded its end, or the agent ends.
+func (s *server) supervise() {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, cancel := context.WithCancel(s.agent.running)
+	defer cancel()
+	if r := s.snapshot(); r.Exit == nil && r.Launch.Game.Ready.Probe != nil {
+		helpers.Go(func() { s.probe(ctx) })
+	}
+	v := supervisor{server: s, ctx: ctx}
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		if s.unsaved {
+			s.saveLocked()
+		}
+		r, logMatched, healthyAt, forgotten, unsaved := s.record, s.status.LogMatched, s.healthyAt, s.forgotten, s.unsaved
+		s.mu.Unlock()
+		if forgotten {
+			s.discard()
+			return
+		}
+		wait := v.step(r, logMatched, healthyAt)
+		if unsaved {
+			wait = min(wait, time.Second)
+		}
+		select {
+		case <-ctx.Done():
+		case <-s.wake:
+		case <-time.After(wait):
+		}
+	}
+}
+
+const forever = time.Duration(math.MaxInt64)
+
+// step does what is due, and returns how long nothing else will be.
+func (v *supervisor) step(r record, logMatched bool, healthyAt time.Time) time.Duration {
+	spec, awake := r.Launch.Game, v.agent.vigil.awakeSince()
+	switch {
+	case r.Exit != nil:
+		return forever
+	case r.Stop != nil:
+		return v.stepStopping(r)
+	case r.Disowned && !r.hasPlayers():
+		v.stopFor(fleet.StopScaleDown, "control does not know it", forever)
+		return 0
+	case !r.WaitingSince.IsZero() && logMatched:
+		v.becomeReady()
+		return 0
+	case !r.WaitingSince.IsZero():
+		left := spec.StartTimeout() - time.Since(r.WaitingSince)
+		if r.WaitingSince.Before(awake) {
+			left = spec.StartTimeout() + reconnectTime[r.sdk()] - time.Since(awake)
+		}
+		return v.failAfter(left, fleet.StopNotReady, fmt.Sprintf("it was not ready within %s", spec.StartTimeout()))
+	case spec.HealthTimeout() > 0:
+		left := spec.HealthTimeout() - time.Since(healthyAt)
+		if healthyAt.Before(awake) {
+			left = spec.HealthTimeout() + reconnectTime[r.sdk()] - time.Since(awake)
+		}
+		return v.failAfter(left, fleet.StopUnhealthy, fmt.Sprintf("it gave no sign of health for %s", spec.HealthTimeout()))
+	default:
+		return forever
+	}
+}
+
+func (v *supervisor) failAfter(left time.Duration, cause fleet.StopCause, message string) time.Duration {
+	if left <= 0 {
+		v.change(func(r *record) { r.fail(cause, message) })
+	}
+	return left
+}
+
+// becomeReady is for a game without an SDK that has shown its ready line or answered its probe.
+func (s *server) becomeReady() {
+	err := s.agent.config.Runtime.CheckPorts(s.id)
+	s.change(func(r *record) {
+		if err != nil {
+			r.fail(fleet.StopNotReady, err.Error())
+			return
+		}
+		r.WaitingSince, s.healthyAt = time.Time{}, time.Now()
+	})
+}
+
+// stepStopping tells the game, uses its own way to stop once its time to stop begins, and kills it when that is over.
+func (v *supervisor) stepStopping(r record) time.Duration {
+	spec, runtime, left := r.Launch.Game, v.agent.config.Runtime, time.Until(r.Stop.At)
+	if left <= 0 {
+		v.warn(runtime.Signal(v.ctx, v.id, game.Kill))
+		return time.Second
+	}
+	if spec.Stop.Notice != "" && r.hasPlayers() && v.noticed != r.Stop {
+		v.noticed = r.Stop
+		v.warn(runtime.Console(v.ctx, v.id, game.Fill(spec.Stop.Notice, map[string]string{
+			game.VarStopReason: string(r.Stop.Cause), game.VarStopSeconds: strconv.Itoa(int(max(0, left-spec.StopTimeout()).Round(time.Second).Seconds())),
+		})))
+	}
+	if early := left - spec.StopTimeout(); early > 0 {
+		return early
+	}
+	if !r.Asked && !r.Leaving && !v.sdkWillStopIt(r) {
+		v.ask(r)
+	}
+	return left
+}
+
+// sdkWillStopIt reports whether telling the SDK is all that is needed. With players on, it is worth waiting for one that is not connected.
+func (v *supervisor) sdkWillStopIt(r record) bool {
+	stop := r.Launch.Game.Stop
+	if r.sdk() == game.NoSDK || stop.Signal != "" || len(stop.Console) > 0 {
+		return false
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	told := len(v.attachments) > 0 && (r.WaitingSince.IsZero() || r.Session != nil)
+	return told || r.hasPlayers() && r.Stop.Cause != fleet.StopUnhealthy
+}
+
+func (v *supervisor) ask(r record) {
+	stop, runtime := r.Launch.Game.Stop, v.agent.config.Runtime
+	// A game that is not ready may not be reading its console yet.
+	bySignal := len(stop.Console) == 0 || !r.WaitingSince.IsZero()
+	for _, line := range stop.Console {
+		bySignal = bySignal || runtime.Console(v.ctx, v.id, line) != nil
+	}
+	if bySignal {
+		v.warn(runtime.Signal(v.ctx, v.id, cmp.Or(stop.Signal, game.Terminate)))
+	}
+	if v.ctx.Err() == nil {
+		v.note(func(r *record) { r.Asked = true })
+	}
+}
+
+func (v *supervisor) warn(err error) {
+	if err != nil && v.ctx.Err() == nil {
+		slog.Warn("a server could not be reached while it was being stopped", "server", v.id, "error", err)
+	}
+}

@@ -1,0 +1,64 @@
+// Package driver defines what an agent needs of the runtime that runs its servers.
+package driver
+
+import (
+	"context"
+	"errors"
+
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/link"
+)
+
+// ErrNeverStarted says that a runtime has no trace of a server.
+var ErrNeverStarted = errors.New("the server was never started")
+
+// Runtime runs servers so that they outlive the agent. Each method takes a server's id.
+type Runtime interface {
+	// Start runs a server. watch gets its status, at least once before Start returns and then on each
+	// change; it must not block, and may see an older status after a newer one.
+	Start(ctx context.Context, launch Launch, watch func(Status)) error
+	// Adopt is Start for a server that an earlier agent may have started. It may return ErrNeverStarted.
+	Adopt(ctx context.Context, id string, watch func(Status)) error
+	// Signal reaches the server's whole process tree.
+	Signal(ctx context.Context, id string, signal game.Signal) error
+	// Console writes a line to the server's standard input.
+	Console(ctx context.Context, id, line string) error
+	// CheckPorts fails if another program holds one of the server's ports.
+	CheckPorts(id string) error
+	// CertificateFiles says where the server finds its Launch.Certificate.
+	CertificateFiles(id string) (certificate, key string)
+	// ReadLog also works for a while after Release.
+	ReadLog(request link.LogRequest) (link.LogChunk, error)
+	// Release forgets a server that has exited.
+	Release(ctx context.Context, id string)
+	// Sweep deletes what is left of old servers. It must not be called before all others have been adopted.
+	Sweep()
+}
+
+// Launch is a server to start.
+type Launch struct {
+	ID   string
+	Game game.Spec
+	// Values fills the game's placeholders. The runtime adds ports, secrets and paths.
+	Values map[string]string
+	// Env is added to the game's own environment.
+	Env         map[string]string
+	Certificate *Certificate
+}
+
+// Certificate is a chain with its key, in PEM.
+type Certificate struct {
+	Chain, Key []byte
+}
+
+// Status is what a runtime knows of a server.
+type Status struct {
+	PID   int
+	Ports map[string]int
+	// LocalHost is where the agent reaches those ports.
+	LocalHost string
+	// LogMatched says that the game has printed its ready line.
+	LogMatched bool
+	Exit       *fleet.Exit
+}

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package proc
+
+// AwaitExit returns when the process has ended. It reaps nothing.
+func (id Identity) AwaitExit() { id.pollUntilExit() }
+
+// FindByEnv finds nothing: only Linux shows a process's environment.
+func FindByEnv(string) (Identity, bool) { return Identity{}, false }
+
+// PortHeldByOthers reports nothing: only on Linux does Berth see who holds a port.
+func PortHeldByOthers(int, []int, []int) (port int, held bool) { return 0, false }

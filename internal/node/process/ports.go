@@ -1,0 +1,132 @@
+package process
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"runtime"
+	"sync"
+
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/node/keeper"
+)
+
+// portPool hands out a node's ports in rotation, so that a late player does not reach the next match.
+type portPool struct {
+	first, last int
+
+	mu     sync.Mutex
+	next   int
+	leases map[int]lease
+	// byServer lists each server's leases.
+	byServer map[string][]int
+}
+
+// lease holds a port against other agents on this machine, until the game has had time to bind it and beyond.
+type lease struct {
+	claim io.Closer
+}
+
+func newPortPool(first, last int) *portPool {
+	return &portPool{first: first, last: last, next: first + rand.IntN(last-first+1), leases: map[int]lease{}, byServer: map[string][]int{}}
+}
+
+// take finds a port for each name that nothing on this machine uses.
+func (p *portPool) take(server string, wanted map[string]game.Protocol) (map[string]keeper.Port, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ports := map[string]keeper.Port{}
+	names := words.Keys(wanted)
+	for tries := p.last - p.first + 1; len(names) > 0; tries-- {
+		if tries == 0 {
+			p.freeLocked(server)
+			return nil, fmt.Errorf("no port between %d and %d is free", p.first, p.last)
+		}
+		number := p.next
+		if p.next++; p.next > p.last {
+			p.next = p.first
+		}
+		if _, leased := p.leases[number]; leased {
+			continue
+		}
+		claim, ok := claimPort(number)
+		if ok && canBind(number, wanted[names[0]]) {
+			p.leases[number], p.byServer[server] = lease{claim}, append(p.byServer[server], number)
+			ports[names[0]], names = keeper.Port{Number: number, Protocol: wanted[names[0]]}, names[1:]
+		} else {
+			lease{claim}.end()
+		}
+	}
+	return ports, nil
+}
+
+// keep leases the ports of a server that already runs.
+func (p *portPool) keep(server string, ports map[string]keeper.Port) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, port := range ports {
+		if _, leased := p.leases[port.Number]; !leased {
+			claim, _ := claimPort(port.Number)
+			p.leases[port.Number], p.byServer[server] = lease{claim}, append(p.byServer[server], port.Number)
+		}
+	}
+}
+
+func (p *portPool) free(server string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.freeLocked(server)
+}
+
+func (p *portPool) freeLocked(server string) {
+	for _, number := range p.byServer[server] {
+		p.leases[number].end()
+		delete(p.leases, number)
+	}
+	delete(p.byServer, server)
+}
+
+func (p *portPool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for server := range p.byServer {
+		p.freeLocked(server)
+	}
+}
+
+func (l lease) end() {
+	if l.claim != nil {
+		_ = l.claim.Close() // it holds no data
+	}
+}
+
+// claimPort binds an abstract socket named after the port. Its name is unique in the network
+// namespace, just as the port is, and is freed when its holder dies. Only Linux has those.
+func claimPort(number int) (claim io.Closer, ok bool) {
+	if runtime.GOOS != "linux" {
+		return nil, true
+	}
+	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprintf("@berth-port-%d", number)})
+	if err != nil {
+		return nil, false
+	}
+	return socket, true
+}
+
+func canBind(number int, protocol game.Protocol) bool {
+	if protocol != game.UDP {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{Port: number})
+		if err != nil || listener.Close() != nil {
+			return false
+		}
+	}
+	if protocol != game.TCP {
+		socket, err := net.ListenUDP("udp", &net.UDPAddr{Port: number})
+		if err != nil || socket.Close() != nil {
+			return false
+		}
+	}
+	return true
+}

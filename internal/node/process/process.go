@@ -1,0 +1,192 @@
+// Package process is the runtime in which a server is a process on the agent's own machine.
+package process
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/node/driver"
+	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/node/logfile"
+	"github.com/berth/berth/internal/node/proc"
+)
+
+// Config is what the operator chose.
+type Config struct {
+	// Dir is the node's directory, as an absolute path.
+	Dir                 string
+	FirstPort, LastPort int
+	// User, if not empty, is the account that servers run as.
+	User string
+	// KeeperCommand runs keeper.Run, given the directory as a last argument.
+	KeeperCommand []string
+}
+
+// Runtime implements driver.Runtime.
+type Runtime struct {
+	layout keeper.Layout
+	user   *proc.User
+	keeper *keeper.Client
+	ports  *portPool
+
+	mu sync.Mutex
+	// held has each server from Start or Adopt until Release.
+	held map[string]keeper.Status
+}
+
+// Open connects to the node's keeper.
+func Open(ctx context.Context, config Config) (*Runtime, error) {
+	r := &Runtime{layout: keeper.Layout(config.Dir), ports: newPortPool(config.FirstPort, config.LastPort), held: map[string]keeper.Status{}}
+	var err error
+	if config.User != "" {
+		if r.user, err = proc.LookupUser(config.User); err != nil {
+			return nil, err
+		}
+	}
+	// Another user's servers pass through these directories, but cannot list them.
+	if err := os.MkdirAll(r.layout.ServersDir(), 0o711); err != nil {
+		return nil, err
+	}
+	if r.keeper, err = keeper.Connect(ctx, r.layout, config.KeeperCommand, environ(inheritedEnv())); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Close leaves the servers running.
+func (r *Runtime) Close() {
+	r.keeper.Close()
+	r.ports.close()
+}
+
+// Start implements driver.Runtime.
+func (r *Runtime) Start(ctx context.Context, launch driver.Launch, watch func(driver.Status)) error {
+	r.hold(keeper.Status{ID: launch.ID})
+	ports, err := r.ports.take(launch.ID, launch.Game.Ports)
+	if err != nil {
+		return err
+	}
+	command, err := r.prepare(launch, ports)
+	if err == nil {
+		_, err = r.keeper.Keep(ctx, launch.ID, command, r.relay(watch))
+	}
+	if err != nil {
+		r.ports.free(launch.ID)
+	}
+	// The error has crossed from the keeper as text.
+	if err != nil && r.user != nil && strings.Contains(err.Error(), "permission denied") {
+		err = fmt.Errorf("%w; user %s must be able to reach the program and the data directory", err, r.user.Name)
+	}
+	return err
+}
+
+// Adopt implements driver.Runtime.
+func (r *Runtime) Adopt(ctx context.Context, id string, watch func(driver.Status)) error {
+	r.hold(keeper.Status{ID: id})
+	found, err := r.keeper.Keep(ctx, id, nil, r.relay(watch))
+	if err == nil && !found {
+		return driver.ErrNeverStarted
+	}
+	return err
+}
+
+func (r *Runtime) hold(status keeper.Status) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.held[status.ID] = status
+}
+
+func (r *Runtime) holding(id string) (keeper.Status, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	status, ok := r.held[id]
+	return status, ok
+}
+
+func (r *Runtime) relay(watch func(driver.Status)) func(keeper.Status) {
+	return func(status keeper.Status) {
+		r.hold(status)
+		if status.Exit == nil {
+			r.ports.keep(status.ID, status.Care.Ports)
+		} else {
+			r.ports.free(status.ID)
+		}
+		numbers := map[string]int{}
+		for name, port := range status.Care.Ports {
+			numbers[name] = port.Number
+		}
+		watch(driver.Status{PID: status.Process.PID, Ports: numbers, LocalHost: reachable(status.Care.Bind), LogMatched: status.LogMatched, Exit: status.Exit})
+	}
+}
+
+// reachable returns the address at which this machine reaches a socket that is bound to bind.
+func reachable(bind string) string {
+	address, err := netip.ParseAddr(bind)
+	switch {
+	case err == nil && !address.IsUnspecified():
+		return bind
+	case address.Is6():
+		return "::1"
+	default:
+		return "127.0.0.1"
+	}
+}
+
+// Signal implements driver.Runtime.
+func (r *Runtime) Signal(ctx context.Context, id string, signal game.Signal) error {
+	return r.keeper.Signal(ctx, id, string(signal))
+}
+
+// Console implements driver.Runtime.
+func (r *Runtime) Console(ctx context.Context, id, line string) error {
+	return r.keeper.Console(ctx, id, line)
+}
+
+// CheckPorts implements driver.Runtime. Some games share a port that is taken, or move to the next, without failing.
+func (r *Runtime) CheckPorts(id string) error {
+	status, _ := r.holding(id)
+	var tcp, udp []int
+	for _, port := range status.Care.Ports {
+		if port.Protocol != game.UDP {
+			tcp = append(tcp, port.Number)
+		}
+		if port.Protocol != game.TCP {
+			udp = append(udp, port.Number)
+		}
+	}
+	if port, held := proc.PortHeldByOthers(status.Process.PID, tcp, udp); held {
+		return fmt.Errorf("another program holds port %d", port)
+	}
+	return nil
+}
+
+// ReadLog implements driver.Runtime.
+func (r *Runtime) ReadLog(request link.LogRequest) (chunk link.LogChunk, err error) {
+	status, held := r.holding(request.Server)
+	if _, err := os.Stat(r.layout.ServerDir(request.Server)); err != nil && !held {
+		return chunk, fault.NotFound.Errorf("its node has no log of server %s; it keeps those of the last %d that ended, for %s", request.Server, keptDirs, keptFor)
+	}
+	if request.Tail > 0 {
+		chunk, err = logfile.Tail(r.layout.LogDir(request.Server), request.Tail)
+	} else {
+		chunk, err = logfile.Read(r.layout.LogDir(request.Server), request.Offset)
+	}
+	chunk.Final = !held || status.Exit != nil
+	return chunk, err
+}
+
+// Release implements driver.Runtime.
+func (r *Runtime) Release(ctx context.Context, id string) {
+	r.keeper.Release(ctx, id)
+	r.ports.free(id)
+	r.mu.Lock()
+	delete(r.held, id)
+	r.mu.Unlock()
+}

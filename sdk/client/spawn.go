@@ -1,0 +1,101 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth/berth/internal/dialing"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
+)
+
+// patience is how long Spawn and Events keep trying to reach a Berth that has gone away.
+const patience = 2 * time.Minute
+
+// PlacementError says that a placement ended without a session.
+type PlacementError struct {
+	Placement *berthv1.Placement
+}
+
+func (e *PlacementError) Error() string {
+	return fmt.Sprintf("placement %s: %s: %s", e.Placement.GetId(), e.Placement.GetState(), e.Placement.GetReason())
+}
+
+// Spawn asks for a session and waits until the game has acknowledged it. A placement that ends
+// otherwise gives a *PlacementError. progress, if not nil, gets each state on the way.
+//
+// Spawn gives the request a key if it has none, and repeats it when a reply is lost. Ending ctx does
+// not abort the placement. Beside an error, Spawn returns the placement as it was last seen, or nil.
+func (c *Client) Spawn(ctx context.Context, request *berthv1.CreatePlacementRequest, progress func(*berthv1.Placement)) (*berthv1.Placement, error) {
+	request = proto.CloneOf(request)
+	request.Key, request.Wait = cmp.Or(request.GetKey(), rand.Text()), progress == nil
+	var latest *berthv1.Placement
+	seen := func(p *berthv1.Placement) {
+		if !proto.Equal(p, latest) && progress != nil {
+			progress(p)
+		}
+		latest = p
+	}
+	err := persist(ctx, func(working func()) error {
+		if latest == nil {
+			response, err := c.CreatePlacement(ctx, request)
+			if err != nil {
+				return err
+			}
+			working()
+			seen(response.GetPlacement())
+		}
+		if latest.GetEndTime() != nil {
+			return nil
+		}
+		stream, err := c.WatchPlacement(ctx, &berthv1.WatchPlacementRequest{Id: latest.GetId()})
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		for latest.GetEndTime() == nil {
+			if !stream.Receive() {
+				return dialing.Broken(stream.Err())
+			}
+			working()
+			seen(stream.Msg().GetPlacement())
+		}
+		return nil
+	})
+	if err == nil && latest.GetState() != "fulfilled" {
+		err = &PlacementError{Placement: latest}
+	}
+	return latest, err
+}
+
+// persist repeats call through an outage of up to patience. call reports each sign that Berth works.
+// A first try that never reached Berth, or that its store refused, fails at once: nothing can have been lost.
+func persist(ctx context.Context, call func(working func()) error) error {
+	var final error
+	var failingSince time.Time
+	untouched := true
+	err := dialing.Retry(ctx, func() error {
+		err := call(func() { untouched, failingSince = false, time.Time{} })
+		if failingSince.IsZero() {
+			failingSince = time.Now()
+		}
+		if untouched && surelyUndone(err) || time.Since(failingSince) > patience {
+			final, err = err, nil
+		}
+		untouched = false
+		return err
+	})
+	return cmp.Or(err, final)
+}
+
+func surelyUndone(err error) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == "dial" || errors.As(err, new(tls.RecordHeaderError)) || dialing.Reason(err) == "store_failed"
+}
