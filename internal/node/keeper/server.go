@@ -2,7 +2,6 @@ package keeper
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -41,6 +40,8 @@ type server struct {
 
 	mu    sync.Mutex
 	entry entry
+	// typing holds the console lines that the server has yet to read.
+	typing []string
 }
 
 func (s *server) entryFile() string { return filepath.Join(s.layout.ServerDir(s.id), "process.json") }
@@ -154,17 +155,6 @@ func (s *server) supervise(started entry, child *exec.Cmd) {
 func (s *server) signal(name string) error {
 	if status := s.status(); status.Exit == nil {
 		return status.Process.SignalGroup(name)
-	}
-	return nil
-}
-
-func (s *server) console(line string) error {
-	if s.pipes.input == nil {
-		return errors.New("the server's standard input is out of reach")
-	}
-	_ = s.pipes.input.SetWriteDeadline(time.Now().Add(100 * time.Millisecond)) // not every system has deadlines on pipes
-	if _, err := s.pipes.input.WriteString(line + "\n"); err != nil {
-		return fmt.Errorf("the server does not read its standard input: %w", err)
 	}
 	return nil
 }

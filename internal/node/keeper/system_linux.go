@@ -30,3 +30,12 @@ func dial(ctx context.Context, dir string) (net.Conn, error) {
 	defer handle.Close()
 	return (&net.Dialer{}).DialContext(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), socketName))
 }
+
+// stillUnread reports whether the pipe holds bytes. A closed one does not.
+func stillUnread(pipe *os.File) bool {
+	unread := 0
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { unread, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) })
+	}
+	return unread > 0
+}
