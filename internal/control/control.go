@@ -143,7 +143,7 @@ func (c *Control) writeEnv(ctx context.Context, path, caFile string) error {
 		bearer = secret.New()
 		founder := access.Caller{Role: access.Operator, Project: access.DefaultProject, Admin: true}
 		if err := c.backend.Engine.Do(ctx, func(tx state.Tx) error {
-			_, err := tenancy.CreateToken(tx, founder, tenancy.TokenRequest{Role: access.Operator, Name: "env file"}, secret.Hash(bearer))
+			_, err := tenancy.CreateToken(tx, founder, tenancy.TokenRequest{Role: access.Operator, Name: "env file"}, secret.Hash(bearer), nil)
 			return err
 		}); err != nil {
 			return fmt.Errorf("create the first operator token: %w", err)

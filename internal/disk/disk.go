@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -83,14 +84,20 @@ func Lock(dir string) (io.Closer, error) {
 		return nil, err
 	}
 	if err := lockFile(file); err != nil {
-		holder, _ := io.ReadAll(io.LimitReader(file, 20))
 		_ = file.Close()
-		if errors.Is(err, ErrLocked) && len(holder) > 0 {
-			err = fmt.Errorf("%w (pid %s)", err, strings.TrimSpace(string(holder)))
+		if holder := Holder(dir); errors.Is(err, ErrLocked) && holder > 0 {
+			err = fmt.Errorf("%w (pid %d)", err, holder)
 		}
 		return nil, fmt.Errorf("data directory %s: %w", dir, err)
 	}
-	// The pid only improves the message above, so a full disk may refuse it.
+	// A full disk may refuse this only for a new file, which then names nobody.
 	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
 	return file, nil
+}
+
+// Holder returns the pid of the process that locked dir last, or zero.
+func Holder(dir string) int {
+	content, _ := os.ReadFile(filepath.Join(dir, "lock"))
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(content)))
+	return pid
 }

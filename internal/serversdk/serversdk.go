@@ -50,9 +50,9 @@ type Readiness struct {
 type Attachment interface {
 	// Changed fires at first, and whenever the View may have changed.
 	Changed() <-chan struct{}
-	// FirstTelling reports whether the game has yet to be told of news, and notes that it now will be. It is for
-	// protocols that push events and would act twice on a repeat. It is false on any but the newest attachment.
-	FirstTelling(news string) bool
+	// TellOnce calls send unless the game has been sent this news before, or a newer attachment exists.
+	// It is for protocols that push events, whose games would act twice on a repeat. A failed send does not count.
+	TellOnce(news string, send func() error)
 	Detach()
 }
 

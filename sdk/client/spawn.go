@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/dialing"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
@@ -76,26 +77,31 @@ func (c *Client) Spawn(ctx context.Context, request *berthv1.CreatePlacementRequ
 }
 
 // persist repeats call through an outage of up to patience. call reports each sign that Berth works.
-// A first try that never reached Berth, or that its store refused, fails at once: nothing can have been lost.
+// It fails at once if the first try never reached Berth, and soon if Berth's store keeps refusing.
 func persist(ctx context.Context, call func(working func()) error) error {
+	// A write that is reported as failed may have gone through, which control knows two writes later.
+	const storeTries = 4
 	var final error
 	var failingSince time.Time
-	untouched := true
+	first, storeFailures := true, 0
 	err := dialing.Retry(ctx, func() error {
-		err := call(func() { untouched, failingSince = false, time.Time{} })
+		err := call(func() { first, storeFailures, failingSince = false, 0, time.Time{} })
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
-		if untouched && surelyUndone(err) || time.Since(failingSince) > patience {
+		if dialing.Reason(err) == string(fault.StoreFailed) {
+			storeFailures++
+		}
+		if first && neverArrived(err) || storeFailures == storeTries || time.Since(failingSince) > patience {
 			final, err = err, nil
 		}
-		untouched = false
+		first = false
 		return err
 	})
 	return cmp.Or(err, final)
 }
 
-func surelyUndone(err error) bool {
+func neverArrived(err error) bool {
 	network, ok := errors.AsType[*net.OpError](err)
-	return ok && network.Op == "dial" || errors.As(err, new(tls.RecordHeaderError)) || dialing.Reason(err) == "store_failed"
+	return ok && network.Op == "dial" || errors.As(err, new(tls.RecordHeaderError))
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
@@ -31,8 +32,13 @@ func tokenMessage(t access.Token) *berthv1.Token {
 
 func (a accessService) CreateProject(ctx context.Context, request *berthv1.CreateProjectRequest) (*berthv1.CreateProjectResponse, error) {
 	var project access.Project
-	err := a.Engine.Do(ctx, func(tx state.Tx) (err error) {
-		project, err = tenancy.CreateProject(tx, request.GetName())
+	err := a.Engine.Do(ctx, func(tx state.Tx) error {
+		earlier, err := engine.Find(ctx, a.Store, tx.Projects, request.GetName())
+		if err == nil {
+			project, err = tenancy.CreateProject(tx, request.GetName(), &earlier)
+		} else if fault.NotFound.Is(err) {
+			project, err = tenancy.CreateProject(tx, request.GetName(), nil)
+		}
 		return err
 	})
 	return &berthv1.CreateProjectResponse{Project: projectMessage(project)}, err
@@ -59,9 +65,15 @@ func (a accessService) CreateToken(ctx context.Context, request *berthv1.CreateT
 	bearer := auth.NewSecret(ctx, request.GetKey())
 	var token access.Token
 	err := a.Engine.Do(ctx, func(tx state.Tx) (err error) {
+		var earlier []access.Token
+		if request.GetKey() != "" {
+			if earlier, err = findByKey(ctx, a.Backend, tx.TokensByHash, secret.Hash(bearer), 1); err != nil {
+				return err
+			}
+		}
 		token, err = tenancy.CreateToken(tx, auth.Caller(ctx), tenancy.TokenRequest{
 			Role: access.Role(request.GetRole()), Name: request.GetName(), Player: request.GetPlayer(), Lifetime: request.GetLifetime().AsDuration(),
-		}, secret.Hash(bearer))
+		}, secret.Hash(bearer), earlier)
 		return err
 	})
 	return &berthv1.CreateTokenResponse{Token: tokenMessage(token), Secret: bearer}, err

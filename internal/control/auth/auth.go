@@ -66,7 +66,7 @@ func (k *Keyring) Committed(_ *state.State, changes []state.Change) {
 		case access.Token:
 			k.update(r)
 		case access.Project:
-			k.projects[r.ID] = change.New != nil
+			k.projects[r.ID] = !r.Ended()
 		}
 	}
 }

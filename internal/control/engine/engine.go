@@ -14,7 +14,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/berth/berth/internal/control/store"
-	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/record"
@@ -139,8 +138,8 @@ func (e *Engine) runGroup(ctx context.Context, group []job) []error {
 	if !e.recovered {
 		_ = attempt(tx, func(tx state.Tx) error {
 			hosting.Recover(tx)
-			_, err := tenancy.CreateProject(tx, access.DefaultProject)
-			return err
+			tenancy.EnsureDefaultProject(tx)
+			return nil
 		})
 	}
 	results := make([]error, len(group))

@@ -10,7 +10,8 @@ import (
 // DefaultProject always exists. Its operators administer the whole installation.
 const DefaultProject = "default"
 
-// Project owns every resource but nodes. Its id is its name.
+// Project owns every resource but nodes. Its id is its name. A deleted one ends rather than
+// vanishes, so that its name is not given out again while its history is kept.
 type Project struct {
 	record.Header
 }
@@ -42,8 +43,8 @@ const (
 	TokenExpired TokenState = "expired"
 )
 
-// TokenLifecycle is the transition table of a token. A revoked token stays in memory
-// until it expires, so that repeating the call that created it cannot bring it back.
+// TokenLifecycle is the transition table of a token. A revoked token does not end before it
+// expires, so that it is never pruned and repeating the call that created it cannot bring it back.
 var TokenLifecycle = record.Lifecycle[TokenState]{
 	TokenActive:  {TokenRevoked, TokenExpired},
 	TokenRevoked: {TokenExpired},
@@ -65,7 +66,7 @@ type Token struct {
 
 // Meta implements record.Record.
 func (t Token) Meta() record.Meta {
-	return record.Meta{Header: t.Header, Kind: record.Token, State: string(t.State), Parent: string(t.Role), Player: t.Player}
+	return record.Meta{Header: t.Header, Kind: record.Token, State: string(t.State), Parent: string(t.Role), Player: t.Player, Key: t.Hash}
 }
 
 // Expired reports whether the token's lifetime is over at now.

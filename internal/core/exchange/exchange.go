@@ -60,6 +60,8 @@ type Session struct {
 	ID       string           `json:"id"`
 	Settings session.Settings `json:"settings"`
 	Closed   bool             `json:"closed,omitempty"`
+	// Acknowledged reminds an agent whose own record of that was lost to a full disk.
+	Acknowledged bool `json:"acknowledged,omitempty"`
 }
 
 // Stop asks for a server to be stopped. Its time is relative, so that clocks need not agree.
@@ -79,6 +81,8 @@ type Observed struct {
 	Ports      map[string]int `json:"ports,omitempty"`
 	// Ready says that the server could be told of a session right now.
 	Ready bool `json:"ready,omitempty"`
+	// Detached says that the server has a session and its SDK is not connected.
+	Detached bool `json:"detached,omitempty"`
 	// Session is the last session that the server was given. The next three fields are about it.
 	Session      string            `json:"session,omitempty"`
 	Acknowledged bool              `json:"acknowledged,omitempty"`

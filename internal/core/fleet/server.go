@@ -53,6 +53,8 @@ type Server struct {
 	// Placement waits for this server to get ready.
 	Placement string `json:"placement,omitempty"`
 	Session   string `json:"session,omitempty"`
+	// Player's placement was given this server and has not been fulfilled. Its failure or stop is charged to that player.
+	Player string `json:"player,omitempty"`
 	// Hosted counts the sessions that the server has acknowledged.
 	Hosted  int       `json:"hosted,omitempty"`
 	ReadyAt time.Time `json:"readyAt,omitzero"`
@@ -64,6 +66,8 @@ type Server struct {
 	Host     string         `json:"host,omitempty"`
 	Ports    map[string]int `json:"ports,omitempty"`
 	Exit     *Exit          `json:"exit,omitempty"`
+	// Detached says that the server has a session and its SDK is not connected.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // Meta implements record.Record.
@@ -112,6 +116,8 @@ type Stop struct {
 	Message string    `json:"message"`
 	// At is when the server is killed if it still runs.
 	At time.Time `json:"at"`
+	// Grace, if set, is the time that the server gets from when its agent hears of the stop. At moves with it.
+	Grace time.Duration `json:"grace,omitempty"`
 }
 
 // StopGrace is the time that a server gets to stop. One without a session has little to finish.

@@ -130,7 +130,7 @@ func putFleet(tx state.Tx, f fleet.Fleet) fault.Problems {
 // recheckQueue fails the waiting placements that the changed fleet would refuse.
 func recheckQueue(tx state.Tx, f fleet.Fleet) {
 	for p := range tx.Queue.All(f.ID) {
-		if err := f.CheckOptions(p.Settings.Options); err != nil {
+		if err := checkSettings(f, p.Player, p.Settings); err != nil {
 			giveUp(tx, p, session.Unplaceable, "the fleet has changed: "+err.Error())
 		} else if len(p.Regions) > 0 && !slices.ContainsFunc(p.Regions, f.Serves) {
 			giveUp(tx, p, session.Unplaceable, "the fleet no longer runs in the region that was asked for")
@@ -168,7 +168,7 @@ func DeleteFleet(tx state.Tx, project, name string, force bool) error {
 		}
 	}
 	for server := range tx.ServersByFleet.All(f.ID) {
-		if server.State == fleet.Hosting && !force {
+		if server.Session != "" && !force {
 			return fault.InUse.Errorf("fleet %s has running sessions; wait for them, or force the deletion to end them", f.Name)
 		}
 		stopServer(tx, server.ID, fleet.StopRequested, reason)

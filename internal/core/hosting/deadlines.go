@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
 )
+
+// silencePatience is how long a placement without a time-out of its own waits for its server's silent node.
+const silencePatience = 10 * time.Minute
 
 // Recover prepares freshly loaded state: the time that control was away counts against nothing,
 // and fleets pick up the presets of this version.
@@ -15,33 +19,51 @@ func Recover(tx state.Tx) {
 	for node := range tx.Nodes.All() {
 		tx.Links[node.ID] = state.Link{HeardAt: tx.Now}
 	}
-	for p := range tx.Placements.All() {
-		p.Deadline = later(p.Deadline, tx.Now.Add(p.Timeout))
-		tx.Placements.Put(p)
-	}
+	restartPlacements(tx)
 	for f := range tx.Fleets.All() {
 		// A fleet that this version's preset does not fit keeps its copy of the old one.
 		_ = putFleet(tx, f)
 	}
 }
 
+func restartPlacements(tx state.Tx) {
+	for p := range tx.Placements.Where(func(p *session.Placement) bool { return !p.Ended() }) {
+		restartPlacement(tx, p)
+	}
+	tx.TickedAt = tx.Now
+}
+
+func restartPlacement(tx state.Tx, p session.Placement) {
+	p.Deadline = later(p.Deadline, tx.Now.Add(p.Timeout))
+	tx.Placements.Put(p)
+}
+
 // Tick does what falls due without any message. It runs a few times a second.
 func Tick(tx state.Tx) {
+	if tx.Now.Sub(tx.TickedAt) >= exchange.OutageGap {
+		// Control was paused, and the nodes have not been heard since.
+		restartPlacements(tx)
+		return
+	}
+	tx.TickedAt = tx.Now
 	for p := range tx.Placements.All() {
 		switch {
 		case p.Ended():
-		case !tx.Now.Before(p.Deadline):
+		case !tx.Now.Before(p.Deadline) && !waitsOutSilence(tx, p):
 			giveUp(tx, p, session.TimedOut, fmt.Sprintf("no session within %s; it was %s", p.Timeout, p.Reason))
 		case p.State == session.Offered:
 			leaveSilentNode(tx, p)
 		}
 	}
-	for f := range tx.Fleets.All() {
-		if len(f.Crashes) > 0 {
-			forgetCrashLoops(tx, f)
-		}
+	for f := range tx.Fleets.Where(func(f *fleet.Fleet) bool { return len(f.Crashes) > 0 }) {
+		forgetCrashLoops(tx, f)
 	}
 	tx.UnsettleAll()
+}
+
+func waitsOutSilence(tx state.Tx, p session.Placement) bool {
+	server, ok := tx.Servers.Get(p.Server)
+	return ok && p.Patient && !isHeard(tx, server.Node) && tx.Now.Sub(tx.Links[server.Node].HeardAt) < silencePatience
 }
 
 // leaveSilentNode tries p elsewhere when its node has been silent for the whole time to acknowledge.
@@ -64,44 +86,67 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// postponeDeadlines takes an outage of the given length out of a node's deadlines. Those that wait
-// for the game start afresh, because its SDK may itself need a while to connect again.
+// postponeDeadlines takes an outage of the given length out of a node's deadlines.
 func postponeDeadlines(tx state.Tx, node string, outage time.Duration) {
-	for seat := range tx.ReservedSeats.All(node) {
-		s, _ := tx.Sessions.Get(seat.Session)
-		seat.AcceptBy = later(seat.AcceptBy, tx.Now.Add(s.SeatTimeout))
-		tx.Seats.Put(seat)
+	for server := range tx.ServersByNode.All(node) {
+		restartWaits(tx, server)
 	}
 	for s := range tx.TimedSessions.All(node) {
-		if !s.AckBy.IsZero() {
-			s.AckBy = later(s.AckBy, tx.Now.Add(s.AckTimeout))
-		}
-		if !s.JoinBy.IsZero() {
-			s.JoinBy = later(s.JoinBy, tx.Now.Add(s.JoinTimeout))
-		}
 		if !s.EndBy.IsZero() {
 			s.EndBy = s.EndBy.Add(min(max(outage, 0), tx.Now.Sub(s.CreatedAt)))
+			tx.Sessions.Put(s)
 		}
+	}
+}
+
+// restartWaits gives a game that was out of reach its full time again for everything that waits for it.
+func restartWaits(tx state.Tx, server fleet.Server) {
+	if p, ok := tx.Placements.Get(server.Placement); ok && p.Patient {
+		restartPlacement(tx, p)
+	}
+	s, ok := tx.Sessions.Get(server.Session)
+	if !ok {
+		return
+	}
+	for seat := range tx.TakenSeats.All(s.ID) {
+		if seat.State == session.SeatReserved {
+			seat.AcceptBy = later(seat.AcceptBy, tx.Now.Add(s.SeatTimeout))
+			tx.Seats.Put(seat)
+		}
+	}
+	if !s.AckBy.IsZero() {
+		s.AckBy = later(s.AckBy, tx.Now.Add(s.AckTimeout))
+		tx.Sessions.Put(s)
+	}
+	if !s.JoinBy.IsZero() {
+		s.JoinBy = later(s.JoinBy, tx.Now.Add(s.JoinTimeout))
 		tx.Sessions.Put(s)
 	}
 }
 
 func enforceDeadlines(tx state.Tx, node string) {
 	due := func(deadline time.Time) bool { return !deadline.IsZero() && !tx.Now.Before(deadline) }
+	// A game whose SDK has yet to connect again could not have answered. Its health deadline bounds that wait.
+	couldAnswer := func(s session.Session) bool {
+		server, _ := tx.Servers.Get(s.Server)
+		return !server.Detached
+	}
 	for seat := range tx.ReservedSeats.All(node) {
-		if due(seat.AcceptBy) {
-			s, _ := tx.Sessions.Get(seat.Session)
+		if !due(seat.AcceptBy) {
+			continue
+		}
+		if s, _ := tx.Sessions.Get(seat.Session); couldAnswer(s) {
 			seat.Move(session.SeatTimedOut, tx.Now, fmt.Sprintf("not accepted within %s", s.SeatTimeout))
 			tx.Seats.Put(seat)
 		}
 	}
 	for s := range tx.TimedSessions.All(node) {
 		switch {
-		case due(s.AckBy):
-			stopServer(tx, s.Server, fleet.StopUnacknowledged, fmt.Sprintf("the game did not acknowledge its session within %s", s.AckTimeout))
 		case due(s.EndBy):
 			stopServer(tx, s.Server, fleet.StopTimeLimit, fmt.Sprintf("the session reached its time limit of %s", s.TimeLimit))
-		case due(s.JoinBy) && tx.TakenSeats.Count(s.ID) == 0:
+		case due(s.AckBy) && couldAnswer(s):
+			stopServer(tx, s.Server, fleet.StopUnacknowledged, fmt.Sprintf("the game did not acknowledge its session within %s", s.AckTimeout))
+		case due(s.JoinBy) && tx.TakenSeats.Count(s.ID) == 0 && couldAnswer(s):
 			stopServer(tx, s.Server, fleet.StopUnjoined, fmt.Sprintf("nobody joined within %s", s.JoinTimeout))
 		}
 	}

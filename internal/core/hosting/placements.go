@@ -19,6 +19,7 @@ import (
 const (
 	maxQueue            = 10_000
 	maxPlacementTimeout = time.Hour
+	maxPlayerData       = 4 << 10
 	// maxFailures is how many servers may fail one placement before it fails too.
 	maxFailures = 3
 )
@@ -42,7 +43,7 @@ func Place(tx state.Tx, caller access.Caller, request Request, key, digest strin
 	settings := request.Settings
 	settings.Seats = cmp.Or(settings.Seats, f.Spec.Seats)
 	regions, regionErr := acceptableRegions(tx, f, request)
-	if err := cmp.Or(settings.Validate(maxSeats(f, caller.Player)), f.CheckOptions(settings.Options), regionErr); err != nil {
+	if err := cmp.Or(checkSettings(f, caller.Player, settings), regionErr); err != nil {
 		return session.Placement{}, err
 	}
 	if request.Timeout < 0 || request.Timeout > maxPlacementTimeout {
@@ -56,10 +57,23 @@ func Place(tx state.Tx, caller access.Caller, request Request, key, digest strin
 		Header: tx.Header(tx.NewID("plc"), caller.Project),
 		State:  session.Pending, FleetID: f.ID, Fleet: f.Name, Regions: regions, Settings: settings,
 		Token: caller.Token, Player: caller.Player, Key: key, Digest: digest,
-		Timeout: timeout, Deadline: tx.Now.Add(timeout),
+		Timeout: timeout, Deadline: tx.Now.Add(timeout), Patient: request.Timeout == 0,
 	}
 	tx.Placements.Put(p)
 	return p, nil
+}
+
+func checkSettings(f fleet.Fleet, player string, settings session.Settings) error {
+	if err := cmp.Or(settings.Validate(maxSeats(f, player)), f.CheckOptions(settings.Options)); err != nil || player == "" {
+		return err
+	}
+	// GameLift games get options and properties in one map, and trust the options to be vetted.
+	for _, name := range words.Keys(settings.Properties) {
+		if _, isOption := f.Spec.Options[name]; isOption {
+			return fault.OptionNotAllowed.Errorf("%s is an option of fleet %s, so it cannot be set as a property", name, f.Name)
+		}
+	}
+	return words.CheckSize("a player's session data", settings.Data, maxPlayerData)
 }
 
 // maxSeats lets a backend exceed the fleet's seats where the game is told of it through its SDK.
@@ -81,8 +95,8 @@ func checkQuota(tx state.Tx, f fleet.Fleet, player string) error {
 		return fault.Forbidden.Errorf("fleet %s takes no placements from players", f.Name)
 	}
 	own := state.Pair{f.ID, player}
-	if tx.PlacementsByPlayer.Count(own)+tx.SessionsByPlayer.Count(own) >= f.Spec.PlayerQuota {
-		return fault.QuotaExceeded.Errorf("a player may have %d placements or sessions at a time in fleet %s", f.Spec.PlayerQuota, f.Name)
+	if tx.PlacementsByPlayer.Count(own)+tx.SessionsByPlayer.Count(own)+tx.Abandoned.Count(own) >= f.Spec.PlayerQuota {
+		return fault.QuotaExceeded.Errorf("a player may have %d placements or sessions at a time in fleet %s; an aborted one counts until its server has stopped", f.Spec.PlayerQuota, f.Name)
 	}
 	return nil
 }
@@ -204,7 +218,7 @@ func offer(tx state.Tx, f fleet.Fleet, p session.Placement, server fleet.Server)
 		Header: tx.Header(tx.NewID("gsess"), p.Project),
 		State:  session.Activating, FleetID: f.ID, Fleet: f.Name, Placement: p.ID, Server: server.ID, Node: server.Node,
 		Endpoint: session.Endpoint{Region: server.Region, Host: server.Host, DNSName: node.Offer.DNSName, Ports: server.Ports},
-		Settings: p.Settings, Player: p.Player, MaxSeats: max(maxSeats(f, p.Player), p.Settings.Seats),
+		Settings: p.Settings, Player: p.Player, MaxSeats: maxSeats(f, p.Player),
 		AckTimeout: time.Duration(f.Spec.AckTimeout), SeatTimeout: time.Duration(f.Spec.SeatTimeout), TimeLimit: time.Duration(f.Spec.TimeLimit),
 		AckBy: tx.Now.Add(time.Duration(f.Spec.AckTimeout)),
 	}
@@ -214,7 +228,7 @@ func offer(tx state.Tx, f fleet.Fleet, p session.Placement, server fleet.Server)
 	}
 	tx.Sessions.Put(s)
 
-	server.Placement, server.Session = p.ID, s.ID
+	server.Placement, server.Session, server.Player = p.ID, s.ID, p.Player
 	server.Generation++
 	server.Move(fleet.Hosting, tx.Now, "")
 	tx.Servers.Put(server)
@@ -242,7 +256,7 @@ func fulfil(tx state.Tx, server fleet.Server, finalization map[string]string) {
 	p.Move(session.Fulfilled, tx.Now, "")
 	tx.Placements.Put(p)
 
-	server.Placement = ""
+	server.Placement, server.Player = "", ""
 	server.Hosted++
 	tx.Servers.Put(server)
 }

@@ -27,7 +27,7 @@ func StopServer(tx state.Tx, id, message string, force bool) {
 func stopServer(tx state.Tx, id string, cause fleet.StopCause, message string) {
 	server, _ := tx.Servers.Get(id)
 	grace := fleet.StopGrace(server.StopTimeout, server.Session != "" && server.Placement == "")
-	stopServerBy(tx, id, fleet.Stop{Cause: cause, Message: message, At: tx.Now.Add(grace)})
+	stopServerBy(tx, id, fleet.Stop{Cause: cause, Message: message, At: tx.Now.Add(grace), Grace: grace})
 }
 
 // stopServerBy is the one way into the stopping state. A second stop can only bring the time forward.
@@ -86,11 +86,16 @@ func observe(tx state.Tx, server fleet.Server, seen exchange.Observed) {
 		server.Observed, server.PID, server.Host, server.Ports = true, seen.PID, seen.Host, seen.Ports
 		tx.Servers.Put(server)
 	}
+	if server.Detached != seen.Detached {
+		server.Detached = seen.Detached
+		tx.Servers.Put(server)
+		restartWaits(tx, server)
+	}
 	if server.Session != "" && server.Session == seen.Session {
 		observeSession(tx, server, seen)
 	}
-	if server, _ = tx.Servers.Get(server.ID); seen.Stop != nil && server.Stop == nil {
-		stopServerBy(tx, server.ID, fleet.Stop{Cause: seen.Stop.Cause, Message: seen.Stop.Message, At: tx.Now.Add(seen.Stop.Within)})
+	if seen.Stop != nil {
+		observeStop(tx, server.ID, seen)
 	}
 	server, _ = tx.Servers.Get(server.ID)
 	switch {
@@ -105,6 +110,19 @@ func observe(tx state.Tx, server fleet.Server, seen exchange.Observed) {
 		tx.Servers.Put(server)
 	case !seen.Ready && server.State == fleet.Ready:
 		server.Move(fleet.Starting, tx.Now, "waiting for its SDK to connect again")
+		tx.Servers.Put(server)
+	}
+}
+
+// observeStop records a stop that the agent began, or whose time it has counted from later than control.
+func observeStop(tx state.Tx, id string, seen exchange.Observed) {
+	const sameTime = 2 * time.Second
+	server, _ := tx.Servers.Get(id)
+	stop := fleet.Stop{Cause: seen.Stop.Cause, Message: seen.Stop.Message, At: tx.Now.Add(seen.Stop.Within)}
+	if server.Stop == nil {
+		stopServerBy(tx, id, stop)
+	} else if seen.Generation == server.Generation && seen.Stop.Within > 0 && stop.At.Sub(server.Stop.At).Abs() > sameTime {
+		server.Stop, server.Reason = &stop, stop.Message
 		tx.Servers.Put(server)
 	}
 }
@@ -159,11 +177,11 @@ func endServer(tx state.Tx, server fleet.Server, exit fleet.Exit, crashed bool) 
 	tx.UnsettleAll()
 }
 
-// noteCrash slows down the fleet on the server's node. It leaves out a server that hosted a
-// session, and one with a requester's own options, which must not delay anybody else.
+// noteCrash slows down the fleet on the server's node. It leaves out a server that hosted a session,
+// and one that may have failed on a requester's options or a player's data, which must delay nobody else.
 func noteCrash(tx state.Tx, server fleet.Server, reason string) {
 	f, ok := tx.Fleets.Get(server.FleetID)
-	if !ok || server.Revision != f.Revision || server.Variant != "" || server.Hosted > 0 {
+	if !ok || server.Revision != f.Revision || server.Variant != "" || server.Player != "" || server.Hosted > 0 {
 		return
 	}
 	loop := f.Crashes[server.Node]
@@ -212,12 +230,12 @@ func Desire(s *state.State, server fleet.Server, now time.Time) exchange.Desired
 		return desired
 	}
 	if server.Stop != nil {
-		desired.Stop = &exchange.Stop{Cause: server.Stop.Cause, Message: server.Stop.Message, Within: max(0, server.Stop.At.Sub(now))}
+		desired.Stop = &exchange.Stop{Cause: server.Stop.Cause, Message: server.Stop.Message, Within: max(server.Stop.Grace, server.Stop.At.Sub(now))}
 	} else if f, ok := s.Fleets.Get(server.FleetID); ok && !server.Observed {
 		desired.Launch = &exchange.Launch{FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats}
 	}
 	if hosted, ok := s.Sessions.Get(server.Session); ok {
-		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed}
+		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed, Acknowledged: hosted.State != session.Activating}
 	}
 	return desired
 }

@@ -124,6 +124,9 @@ func (p pool) serve(placement session.Placement, options map[string]string, vari
 func (p pool) await(placement session.Placement, server fleet.Server) {
 	placement = detach(p.tx, placement, "")
 	server.Placement, placement.Server = placement.ID, server.ID
+	if server.Variant != "" {
+		server.Player = placement.Player
+	}
 	p.tx.Servers.Put(server)
 	reason := "waiting for a server to get ready in " + server.Region
 	if placement.State == session.Pending {

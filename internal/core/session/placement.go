@@ -54,6 +54,8 @@ type Placement struct {
 	Digest   string        `json:"digest,omitempty"`
 	Timeout  time.Duration `json:"timeout"`
 	Deadline time.Time     `json:"deadline"`
+	// Patient says that the requester set no time-out, so the placement may wait for a silent node.
+	Patient bool `json:"patient,omitempty"`
 	// Failures counts the servers that failed this placement; FailedServer is the last of them.
 	Failures     int    `json:"failures,omitempty"`
 	FailedServer string `json:"failedServer,omitempty"`

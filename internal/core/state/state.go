@@ -49,6 +49,8 @@ type State struct {
 	Spares *Index[Pair, fleet.Server]
 	// Takeable holds the spares again, by what a placement needs to know of them.
 	Takeable *Index[Shelf, fleet.Server]
+	// Abandoned holds the servers that stop because of a player's placement, by fleet id and player.
+	Abandoned *Index[Pair, fleet.Server]
 	// Queue holds the placements that have no session yet, by fleet id.
 	Queue           *Index[string, session.Placement]
 	PlacementsByKey *Index[string, session.Placement]
@@ -64,6 +66,8 @@ type State struct {
 
 	// Links is keyed by node.
 	Links map[string]Link
+	// TickedAt is when control last looked at its deadlines. Like Links, it is neither stored nor undone.
+	TickedAt time.Time
 
 	portsInUse map[string]int
 	unsettled  map[string]bool
@@ -108,7 +112,7 @@ func New(records []record.Record) (*State, error) {
 }
 
 func (s *State) indexTokens() {
-	s.TokensByHash = newIndex(s.Tokens, func(t *access.Token) (string, bool) { return t.Hash, !t.Ended() })
+	s.TokensByHash = newIndex(s.Tokens, func(t *access.Token) (string, bool) { return t.Hash, true })
 	s.TokensByProject = newIndex(s.Tokens, func(t *access.Token) (string, bool) {
 		return t.Project, t.State == access.TokenActive
 	})
@@ -123,6 +127,9 @@ func (s *State) indexServers() {
 	s.ServersByFleet = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.FleetID, !v.Ended() })
 	s.ServersByNode = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.Node, !v.Ended() })
 	s.Spares = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) { return Pair{v.FleetID, v.Region}, isSpare(v) })
+	s.Abandoned = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) {
+		return Pair{v.FleetID, v.Player}, v.Player != "" && v.State == fleet.Stopping
+	})
 	s.Takeable = newIndex(s.Servers, func(v *fleet.Server) (Shelf, bool) {
 		return Shelf{FleetID: v.FleetID, Node: v.Node, Variant: v.Variant, State: v.State}, isSpare(v)
 	})

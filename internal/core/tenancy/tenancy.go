@@ -17,22 +17,30 @@ const (
 	maxPlayerLifetime     = 24 * time.Hour
 )
 
-// CreateProject returns the project called name, and creates it if there is none.
-func CreateProject(tx state.Tx, name string) (access.Project, error) {
-	if err := words.CheckName("the project name", name); err != nil {
-		return access.Project{}, err
+// CreateProject creates a project unless earlier, the stored one of that name, exists.
+func CreateProject(tx state.Tx, name string, earlier *access.Project) (access.Project, error) {
+	if earlier != nil && earlier.Ended() {
+		return access.Project{}, fault.NameTaken.Errorf("project %s was deleted; its name is free again when its history is no longer kept", name)
 	}
-	project, ok := tx.Projects.Get(name)
-	if !ok {
-		project = access.Project{Header: tx.Header(name, "")}
-		tx.Projects.Put(project)
+	if earlier != nil {
+		return *earlier, nil
 	}
-	return project, nil
+	project := access.Project{Header: tx.Header(name, "")}
+	tx.Projects.Put(project)
+	return project, words.CheckName("the project name", name)
 }
 
-// DeleteProject revokes the tokens of a project that has no games, fleets or servers left, and removes it.
+// EnsureDefaultProject creates the default project in a new store.
+func EnsureDefaultProject(tx state.Tx) {
+	if _, ok := tx.Projects.Get(access.DefaultProject); !ok {
+		tx.Projects.Put(access.Project{Header: tx.Header(access.DefaultProject, "")})
+	}
+}
+
+// DeleteProject ends the tokens of a project that has no games, fleets or servers left, and removes it.
 func DeleteProject(tx state.Tx, name string) error {
-	if _, ok := tx.Projects.Get(name); !ok {
+	project, ok := tx.Projects.Get(name)
+	if !ok || project.Ended() {
 		return fault.NotFound.Errorf("no project is called %s", words.Quote(name))
 	}
 	if name == access.DefaultProject {
@@ -53,10 +61,11 @@ func DeleteProject(tx state.Tx, name string) error {
 			return fault.InUse.Errorf("server %s of project %s is still stopping", server.ID, name)
 		}
 	}
-	for token := range tx.TokensByProject.All(name) {
-		revoke(tx, token, "its project was deleted")
+	for token := range tx.Tokens.Where(func(t *access.Token) bool { return t.Project == name && !t.Ended() }) {
+		move(tx, token, access.TokenExpired, "its project was deleted")
 	}
-	tx.Projects.Delete(name)
+	project.EndedAt = tx.Now
+	tx.Projects.Put(project)
 	return nil
 }
 
@@ -99,16 +108,21 @@ func (r TokenRequest) check(caller access.Caller) error {
 	return words.CheckLine("the token name", r.Name, 128)
 }
 
-// CreateToken stores a token whose secret has the given hash. If that token exists, this is a repeat and returns it.
-func CreateToken(tx state.Tx, caller access.Caller, request TokenRequest, hash string) (access.Token, error) {
+// CreateToken stores a token whose secret has the given hash. earlier holds the stored token
+// with that hash, if there is one: then this is a repeat.
+func CreateToken(tx state.Tx, caller access.Caller, request TokenRequest, hash string, earlier []access.Token) (access.Token, error) {
 	if err := request.check(caller); err != nil {
 		return access.Token{}, err
 	}
-	if token, ok := tx.TokensByHash.First(hash); ok {
-		if token.Role != request.Role || token.Player != request.Player || token.Name != request.Name || token.Project != caller.Project {
+	for _, token := range earlier {
+		switch {
+		case token.Role != request.Role || token.Player != request.Player || token.Name != request.Name || token.Project != caller.Project:
 			return access.Token{}, fault.KeyReused.Errorf("this key was already used for a different token")
+		case token.State != access.TokenActive || token.Expired(tx.Now):
+			return access.Token{}, fault.KeyReused.Errorf("this key made a token that is now expired or revoked; use a new key")
+		default:
+			return token, nil
 		}
-		return token, nil
 	}
 	if tx.TokensByProject.Count(caller.Project) >= maxTokensPerProject {
 		return access.Token{}, fault.QuotaExceeded.Errorf("project %s already has %d live tokens", caller.Project, maxTokensPerProject)
@@ -132,19 +146,20 @@ func RevokeToken(tx state.Tx, caller access.Caller, token access.Token) (access.
 	if caller.Role != access.Operator && token.Role != access.Player {
 		return token, fault.Forbidden.Errorf("a %s token may revoke only player tokens", caller.Role)
 	}
+	// Player tokens can outlive the token that minted them.
+	if token.Role != access.Player {
+		for minted := range tx.Tokens.Where(func(t *access.Token) bool { return t.MintedBy == token.ID && t.State == access.TokenActive }) {
+			move(tx, minted, access.TokenRevoked, "the token that minted it was revoked")
+		}
+	}
 	if token.State != access.TokenActive {
 		return token, nil
 	}
-	if token.Role != access.Player {
-		for minted := range tx.Tokens.Where(func(t *access.Token) bool { return t.MintedBy == token.ID && t.State == access.TokenActive }) {
-			revoke(tx, minted, "the token that minted it was revoked")
-		}
-	}
-	return revoke(tx, token, "revoked on request"), nil
+	return move(tx, token, access.TokenRevoked, "revoked on request"), nil
 }
 
-func revoke(tx state.Tx, token access.Token, reason string) access.Token {
-	access.TokenLifecycle.Move(&token.Header, &token.State, access.TokenRevoked, tx.Now, reason)
+func move(tx state.Tx, token access.Token, to access.TokenState, reason string) access.Token {
+	access.TokenLifecycle.Move(&token.Header, &token.State, to, tx.Now, reason)
 	tx.Tokens.Put(token)
 	return token
 }
@@ -152,7 +167,6 @@ func revoke(tx state.Tx, token access.Token, reason string) access.Token {
 // ExpireTokens moves expired tokens out of memory. They stopped working when their time came.
 func ExpireTokens(tx state.Tx) {
 	for token := range tx.Tokens.Where(func(t *access.Token) bool { return t.Expired(tx.Now) && !t.Ended() }) {
-		access.TokenLifecycle.Move(&token.Header, &token.State, access.TokenExpired, tx.Now, "its lifetime is over")
-		tx.Tokens.Put(token)
+		move(tx, token, access.TokenExpired, "its lifetime is over")
 	}
 }

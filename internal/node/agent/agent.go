@@ -52,7 +52,7 @@ type Agent struct {
 	vigil    vigil
 	// running bounds every goroutine in routines.
 	running  context.Context
-	stop     context.CancelFunc
+	stop     context.CancelCauseFunc
 	routines sync.WaitGroup
 
 	mu      sync.Mutex
@@ -73,12 +73,12 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 	if a.uplink, err = newUplink(a); err != nil {
 		return nil, err
 	}
-	a.running, a.stop = context.WithCancel(context.WithoutCancel(ctx))
+	a.running, a.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if err = a.adoptAll(ctx); err == nil {
 		a.sdk, err = listenForSDKs(a)
 	}
 	if err != nil {
-		a.stop()
+		a.stop(err)
 		return nil, err
 	}
 	a.vigil.awakeSince()
@@ -121,7 +121,8 @@ func (a *Agent) Connected(ctx context.Context) error {
 
 // Close ends the agent. It stops no server.
 func (a *Agent) Close() {
-	a.stop()
+	// SDKs get this as the end of their open calls, and try again.
+	a.stop(fault.Unavailable.Errorf("the agent is stopping; try again"))
 	a.routines.Wait()
 }
 
@@ -171,6 +172,7 @@ func (a *Agent) adoptAll(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("adopt server %s: %w", id, err)
 		}
+		s.note((*record).spareFromLateKill)
 		a.add(s)
 	}
 	if count := len(a.allServers()); count > 0 {
@@ -245,22 +247,4 @@ func (a *Agent) want(desired exchange.Desired, place place) {
 		s.launch(token)
 		s.supervise()
 	})
-}
-
-// vigil notices when the agent was not running: restarted, stopped by a signal, or on a machine that slept.
-type vigil struct {
-	mu          sync.Mutex
-	last, since time.Time
-}
-
-// awakeSince returns the end of the agent's last absence. It has to be called more often than exchange.OutageGap.
-func (v *vigil) awakeSince() time.Time {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	now := time.Now()
-	if now.Sub(v.last) >= exchange.OutageGap {
-		v.since = now
-	}
-	v.last = now
-	return v.since
 }

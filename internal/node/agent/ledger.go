@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
@@ -87,9 +88,15 @@ func (s *server) takeTurn(ctx context.Context) bool {
 }
 
 func (s *server) accept(ctx context.Context, call exchange.Call) (exchange.Result, error) {
+	// A call that lay in the socket through a long pause has been given up by its game, which turned the player away.
+	since, paused := s.agent.vigil.awakeSince()
+	stale := paused >= serversdk.CallTimeout && time.Since(since) < exchange.HeartbeatInterval
 	// A player who reconnects is not turned away just because control cannot be asked.
-	if seat, ok := s.present(call.Seat); ok && !s.agent.uplink.connected() {
+	if seat, ok := s.present(call.Seat); ok && (stale || !s.agent.uplink.connected()) {
 		return exchange.Result{Seats: []session.Seat{seat}}, nil
+	}
+	if stale {
+		return exchange.Result{}, fault.Unavailable.Errorf("the agent was paused; try again")
 	}
 	result, err := s.inTurn(ctx, func() (exchange.Result, error) {
 		call.Attempt = rand.Text()

@@ -27,7 +27,7 @@ func (s *server) probe(ctx context.Context) {
 	address := net.JoinHostPort(host, strconv.Itoa(s.record.Ports[name]))
 	s.mu.Unlock()
 
-	for r := s.snapshot(); r.Stop == nil && r.Exit == nil; r = s.snapshot() {
+	for r := s.snapshot(); !r.windingDown(); r = s.snapshot() {
 		starting := !r.WaitingSince.IsZero()
 		if !starting && spec.HealthTimeout() == 0 {
 			return

@@ -52,8 +52,8 @@ type record struct {
 	// Leaving says that the game has announced its own end.
 	Leaving bool        `json:"leaving,omitempty"`
 	Exit    *fleet.Exit `json:"exit,omitempty"`
-	// Disowned says that control does not know this server.
-	Disowned bool `json:"disowned,omitempty"`
+	// DisownedAt is when control said that it does not know this server.
+	DisownedAt time.Time `json:"disownedAt,omitzero"`
 }
 
 func (r *record) sdk() game.SDK { return r.Launch.Game.Ready.SDK }
@@ -61,6 +61,12 @@ func (r *record) sdk() game.SDK { return r.Launch.Game.Ready.SDK }
 func (r *record) inSession() bool { return r.Session != nil && !r.SessionOver }
 
 func (r *record) hasPlayers() bool { return r.inSession() && r.Acknowledged }
+
+// windingDown reports whether the server's end is so near that its health no longer matters. A drain may be announced hours ahead.
+func (r *record) windingDown() bool {
+	const slack = 2 * time.Second // more than requestStop takes for the same time
+	return r.Exit != nil || r.Stop != nil && (r.Leaving || time.Until(r.Stop.At) <= r.Launch.Game.StopTimeout()+slack)
+}
 
 func (r *record) endpoint() session.Endpoint {
 	ports := r.Ports
@@ -82,6 +88,14 @@ func (r *record) requestStop(cause fleet.StopCause, message string, within time.
 	}
 }
 
+// spareFromLateKill gives a game that has not been asked to stop a moment to do so, if its time ran out while no agent was there.
+func (r *record) spareFromLateKill() {
+	earliest := time.Now().Add(min(r.Launch.Game.StopTimeout(), 5*time.Second))
+	if r.Stop != nil && !r.Asked && r.sdk() == game.NoSDK && r.Stop.At.Before(earliest) {
+		r.Stop = &fleet.Stop{Cause: r.Stop.Cause, Message: r.Stop.Message, At: earliest}
+	}
+}
+
 // fail stops a broken server. It gets no more time than one without a session.
 func (r *record) fail(cause fleet.StopCause, message string) {
 	r.requestStop(cause, message, fleet.StopGrace(r.Launch.Game.StopTimeout(), false))
@@ -100,11 +114,13 @@ func (r *record) crashed() bool {
 	}
 }
 
-// observed describes the server. reachable says whether its SDK is connected.
-func (r *record) observed(reachable bool) exchange.Observed {
+// observed describes the server. attached says whether an SDK is connected.
+func (r *record) observed(attached bool) exchange.Observed {
+	reachable := attached || r.sdk() == game.NoSDK
 	seen := exchange.Observed{
 		ID: r.ID, Generation: r.Generation, PID: r.PID, Host: r.Place.Host, Ports: r.endpoint().Ports,
-		Ready:        r.WaitingSince.IsZero() && !r.inSession() && r.Stop == nil && r.Exit == nil && (reachable || r.sdk() == game.NoSDK),
+		Ready:        r.WaitingSince.IsZero() && !r.inSession() && r.Stop == nil && r.Exit == nil && reachable,
+		Detached:     r.inSession() && r.Exit == nil && !reachable,
 		Acknowledged: r.Acknowledged, Finalization: r.Finalization, SessionOver: r.SessionOver,
 		Exit: r.Exit, Crashed: r.crashed(),
 	}
@@ -129,7 +145,9 @@ func (r *record) want(desired exchange.Desired) {
 			r.Acknowledged = r.sdk() == game.NoSDK && r.Stop == nil && r.Exit == nil
 			r.Finalization, r.SessionOver, r.Told, r.Present = nil, false, nil, nil
 		}
-		r.Session = wanted
+		if r.Session = wanted; wanted.Acknowledged && !r.Acknowledged {
+			r.Acknowledged, r.Told = true, append(r.Told, wanted.ID)
+		}
 	}
 	if stop := desired.Stop; stop != nil {
 		r.requestStop(stop.Cause, stop.Message, stop.Within)

@@ -39,11 +39,20 @@ func (s *server) Attach() serversdk.Attachment {
 
 func (a *attachment) Changed() <-chan struct{} { return a.changed }
 
-func (a *attachment) FirstTelling(news string) bool {
+func (a *attachment) TellOnce(news string, send func() error) {
+	if a.claim(news) && send() != nil {
+		a.server.change(func(r *record) {
+			r.Told = slices.DeleteFunc(r.Told, func(told string) bool { return told == news })
+		})
+	}
+}
+
+// claim notes news as told before it is sent: a lost session is replaced, but a repeated one would restart a running match.
+func (a *attachment) claim(news string) bool {
 	s := a.server
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.Index(s.attachments, a) != len(s.attachments)-1 || len(s.attachments) == 0 || slices.Contains(s.record.Told, news) {
+	if len(s.attachments) == 0 || s.attachments[len(s.attachments)-1] != a || slices.Contains(s.record.Told, news) {
 		return false
 	}
 	s.record.Told = append(s.record.Told, news)
@@ -102,7 +111,7 @@ func (s *server) Health(healthy bool) {
 	switch {
 	case r.Announced:
 		r.Announced, r.WaitingSince, s.healthyAt = false, time.Time{}, time.Now()
-	case s.unhealthy >= unhealthyReports && r.Stop == nil:
+	case s.unhealthy >= unhealthyReports && !r.windingDown():
 		r.fail(fleet.StopUnhealthy, fmt.Sprintf("it reported poor health %d times in a row", unhealthyReports))
 	default:
 		// The deadline has moved, and after an absence of the agent it has moved closer.

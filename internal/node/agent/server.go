@@ -121,11 +121,11 @@ func (s *server) want(desired exchange.Desired) {
 		s.record.want(desired)
 	case s.record.Exit != nil:
 		s.forgotten = true
-	case s.record.Disowned:
+	case !s.record.DisownedAt.IsZero():
 		return
 	default:
-		slog.Warn("control does not know a running server; it is stopped once it has no session", "server", s.id)
-		s.record.Disowned = true
+		slog.Warn("control does not know a running server; it is stopped after its session", "server", s.id, "at the latest after", disownedLimit)
+		s.record.DisownedAt = time.Now()
 	}
 	s.saveLocked()
 	s.publishLocked()

@@ -61,32 +61,45 @@ func (s *server) supervise() {
 
 const forever = time.Duration(math.MaxInt64)
 
+// disownedLimit ends a session that control has lost track of, and whose time limit nobody enforces.
+const disownedLimit = 12 * time.Hour
+
 // step does what is due, and returns how long nothing else will be.
 func (v *supervisor) step(r record, logMatched bool, healthyAt time.Time) time.Duration {
-	spec, awake := r.Launch.Game, v.agent.vigil.awakeSince()
 	switch {
 	case r.Exit != nil:
 		return forever
-	case r.Stop != nil:
+	case r.windingDown():
 		return v.stepStopping(r)
-	case r.Disowned && !r.hasPlayers():
+	case r.Stop != nil:
+		return min(v.stepStopping(r), v.stepRunning(r, logMatched, healthyAt))
+	case r.DisownedAt.IsZero():
+		return v.stepRunning(r, logMatched, healthyAt)
+	case r.hasPlayers() && time.Since(r.DisownedAt) < disownedLimit:
+		return min(disownedLimit-time.Since(r.DisownedAt), v.stepRunning(r, logMatched, healthyAt))
+	default:
 		v.stopFor(fleet.StopScaleDown, "control does not know it", forever)
 		return 0
+	}
+}
+
+// stepRunning enforces the deadline to get ready, and then the one for health. Both start afresh after the agent was away.
+func (v *supervisor) stepRunning(r record, logMatched bool, healthyAt time.Time) time.Duration {
+	spec := r.Launch.Game
+	left := func(from time.Time, timeout time.Duration) time.Duration {
+		if awake, _ := v.agent.vigil.awakeSince(); from.Before(awake) {
+			return timeout + reconnectTime[r.sdk()] - time.Since(awake)
+		}
+		return timeout - time.Since(from)
+	}
+	switch {
 	case !r.WaitingSince.IsZero() && logMatched:
 		v.becomeReady()
 		return 0
 	case !r.WaitingSince.IsZero():
-		left := spec.StartTimeout() - time.Since(r.WaitingSince)
-		if r.WaitingSince.Before(awake) {
-			left = spec.StartTimeout() + reconnectTime[r.sdk()] - time.Since(awake)
-		}
-		return v.failAfter(left, fleet.StopNotReady, fmt.Sprintf("it was not ready within %s", spec.StartTimeout()))
+		return v.failAfter(left(r.WaitingSince, spec.StartTimeout()), fleet.StopNotReady, fmt.Sprintf("it was not ready within %s", spec.StartTimeout()))
 	case spec.HealthTimeout() > 0:
-		left := spec.HealthTimeout() - time.Since(healthyAt)
-		if healthyAt.Before(awake) {
-			left = spec.HealthTimeout() + reconnectTime[r.sdk()] - time.Since(awake)
-		}
-		return v.failAfter(left, fleet.StopUnhealthy, fmt.Sprintf("it gave no sign of health for %s", spec.HealthTimeout()))
+		return v.failAfter(left(healthyAt, spec.HealthTimeout()), fleet.StopUnhealthy, fmt.Sprintf("it gave no sign of health for %s", spec.HealthTimeout()))
 	default:
 		return forever
 	}

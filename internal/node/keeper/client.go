@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/proc"
 )
@@ -38,6 +40,8 @@ type connection struct {
 	sending sync.Mutex
 	pending link.Pending[answer]
 	lost    chan struct{}
+	// asked and answered count requests.
+	asked, answered atomic.Uint64
 }
 
 // Connect reaches the node's keeper, or starts one with command and env.
@@ -114,6 +118,7 @@ func (c *Client) serve(ctx context.Context, conn *link.Conn) {
 	current := &connection{conn: conn, lost: make(chan struct{})}
 	defer close(current.lost)
 	c.routines.Go(func() { c.handOver(ctx, current) })
+	c.routines.Go(func() { c.killIfStuck(current) })
 	for {
 		var a answer
 		if err := conn.Receive(&a); err != nil {
@@ -130,7 +135,35 @@ func (c *Client) serve(ctx context.Context, conn *link.Conn) {
 				watch(*a.Status)
 			}
 		}
-		current.pending.Answer(a.Number, a)
+		if a.Number != 0 {
+			current.answered.Add(1)
+			current.pending.Answer(a.Number, a)
+		}
+	}
+}
+
+// killIfStuck ends a keeper that has stopped answering, which costs no server its life.
+// It counts ticks, not time, so that a pause of the agent itself is not held against the keeper.
+func (c *Client) killIfStuck(current *connection) {
+	const stuckTicks = 15
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for silent, before := 0, uint64(0); silent < stuckTicks; silent++ {
+		select {
+		case <-current.lost:
+			return
+		case <-ticker.C:
+		}
+		if answered := current.answered.Load(); answered != before || answered == current.asked.Load() {
+			silent, before = 0, answered
+		}
+	}
+	// The connection is open, so the lock's holder is that keeper.
+	slog.Error("the keeper does not answer; replacing it")
+	if pid := disk.Holder(c.layout.keeperDir()); pid > 0 {
+		if keeper, err := os.FindProcess(pid); err == nil {
+			_ = keeper.Kill() // it has gone by itself
+		}
 	}
 }
 
@@ -152,6 +185,7 @@ func (c *Client) handOver(ctx context.Context, current *connection) {
 
 func (c *connection) ask(ctx context.Context, r request) (answer, error) {
 	return c.pending.Ask(ctx, c.lost, func(number uint64) {
+		c.asked.Add(1)
 		c.sending.Lock()
 		defer c.sending.Unlock()
 		if r.Number = number; c.conn.Send(r) != nil {

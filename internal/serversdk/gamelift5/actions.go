@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
@@ -37,13 +36,11 @@ type request struct {
 	PlayerSessionStatusFilter string
 	Limit                     int
 	NextToken                 string
-
-	arrived time.Time
 }
 
 // parseRequest returns as much of a wrong request as it could read, so that the error can be addressed to it.
 func parseRequest(frame []byte) (request, error) {
-	r := request{arrived: time.Now()}
+	var r request
 	if err := json.Unmarshal(frame, &r); err != nil {
 		return r, fault.Invalid.Errorf("the message is not a valid request: %v", err)
 	}

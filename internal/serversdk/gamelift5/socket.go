@@ -75,16 +75,8 @@ func (s *socket) serve(ctx context.Context) {
 	defer attachment.Detach()
 	routines.Go(func() { s.push(ctx, attachment) })
 
-	// Calls that wait for control leave this loop free to answer pings, and keep their order among themselves.
-	waiting := make(chan request, maxOpenCalls)
-	defer close(waiting)
-	routines.Go(func() {
-		for r := range waiting {
-			callCtx, cancel := context.WithDeadline(ctx, r.arrived.Add(serversdk.CallTimeout))
-			s.send(ctx, answer(callCtx, s.server, r))
-			cancel()
-		}
-	})
+	// Calls that wait for control hold up neither each other nor this loop, which also answers pings.
+	open := make(chan struct{}, maxOpenCalls)
 	for {
 		_, frame, err := s.conn.Read(ctx)
 		if err != nil {
@@ -93,24 +85,36 @@ func (s *socket) serve(ctx context.Context) {
 		r, err := parseRequest(frame)
 		switch {
 		case err != nil:
-			s.send(ctx, failure(r, err))
+			s.reply(ctx, failure(r, err))
 		case !r.reachesControl():
-			s.send(ctx, answer(ctx, s.server, r))
-		case len(waiting) == cap(waiting):
-			s.send(ctx, failure(r, errTooManyCalls))
+			s.reply(ctx, answer(ctx, s.server, r))
+		case len(open) == cap(open):
+			s.reply(ctx, failure(r, errTooManyCalls))
 		default:
-			waiting <- r
+			open <- struct{}{}
+			routines.Go(func() {
+				s.reply(ctx, answer(ctx, s.server, r))
+				<-open
+			})
 		}
 	}
 }
 
-func (s *socket) send(ctx context.Context, message object) {
+func (s *socket) reply(ctx context.Context, message object) {
+	_ = s.send(ctx, message) // the call fails in the game
+}
+
+func (s *socket) send(ctx context.Context, message object) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	frame, err := json.Marshal(message)
-	if err != nil || s.conn.Write(ctx, websocket.MessageText, frame) != nil {
+	if err == nil {
+		err = s.conn.Write(ctx, websocket.MessageText, frame)
+	}
+	if err != nil {
 		_ = s.conn.CloseNow() // the SDK connects again
 	}
+	return err
 }
 
 // push tells the game of its session and of its end. A push has neither RequestId nor StatusCode,
@@ -122,14 +126,19 @@ func (s *socket) push(ctx context.Context, attachment serversdk.Attachment) {
 			return
 		case <-attachment.Changed():
 		}
+		if ctx.Err() != nil {
+			return
+		}
 		view := s.server.View()
-		if view.Session != nil && attachment.FirstTelling(view.Session.ID) {
-			s.send(ctx, createGameSession(view))
+		tell := func(news string, message object) {
+			attachment.TellOnce(news, func() error { return s.send(ctx, message) })
+		}
+		if view.Session != nil {
+			tell(view.Session.ID, createGameSession(view))
 		}
 		if view.Stop != nil {
-			if at := view.Stop.At.UnixMilli(); attachment.FirstTelling("stop at " + strconv.FormatInt(at, 10)) {
-				s.send(ctx, object{"Action": "TerminateProcess", "TerminationTime": at})
-			}
+			at := view.Stop.At.UnixMilli()
+			tell("stop at "+strconv.FormatInt(at, 10), object{"Action": "TerminateProcess", "TerminationTime": at})
 		}
 	}
 }

@@ -442,7 +442,7 @@ type CreateTokenRequest struct {
 	Player string `protobuf:"bytes,3,opt,name=player,proto3" json:"player,omitempty"`
 	// The default is an hour for a player (at most 24), and for ever otherwise.
 	Lifetime *durationpb.Duration `protobuf:"bytes,4,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
-	// With the same key, the same caller gets the same token until it expires.
+	// With the same key, the same caller gets the same token. Once that is expired or revoked, the key is refused.
 	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

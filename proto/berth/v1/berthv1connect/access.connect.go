@@ -60,7 +60,7 @@ type AccessServiceClient interface {
 	// Creating a project that exists returns it.
 	CreateProject(context.Context, *v1.CreateProjectRequest) (*v1.CreateProjectResponse, error)
 	ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error)
-	// Refused while the project has games, fleets or servers. Revokes its tokens.
+	// Refused while the project has games, fleets or servers. Its tokens stop working.
 	DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error)
 	// Operators create any token; backends create player tokens.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
@@ -205,7 +205,7 @@ type AccessServiceHandler interface {
 	// Creating a project that exists returns it.
 	CreateProject(context.Context, *v1.CreateProjectRequest) (*v1.CreateProjectResponse, error)
 	ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error)
-	// Refused while the project has games, fleets or servers. Revokes its tokens.
+	// Refused while the project has games, fleets or servers. Its tokens stop working.
 	DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error)
 	// Operators create any token; backends create player tokens.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)

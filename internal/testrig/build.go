@@ -1,0 +1,105 @@
+// Package testrig runs the built binary, with real games, for the end-to-end tests and the benchmarks. It needs Linux.
+package testrig
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// The built programs, and the repository that they were built from. Main sets them.
+var Berth, TestGame, Root string
+
+// Main builds the programs, runs the tests and returns the exit status.
+func Main(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "berth-bin-")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		err = build(dir)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return m.Run()
+}
+
+func build(dir string) error {
+	_, file, _, _ := runtime.Caller(0)
+	Root = filepath.Join(filepath.Dir(file), "..", "..")
+	Berth, TestGame = filepath.Join(dir, "berth"), filepath.Join(dir, "testgame")
+	arguments := []string{"build", "-o", dir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		arguments = append(arguments, "-race")
+	}
+	for _, command := range []*exec.Cmd{
+		exec.Command("go", append(arguments, "./cmd/berth")...),
+		exec.Command("go", "build", "-o", dir, "./internal/testrig/testgame"),
+	} {
+		command.Dir = Root
+		if output, err := command.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", command, err, output)
+		}
+	}
+	// Servers that run as another user have to reach the game.
+	return os.Chmod(dir, 0o755)
+}
+
+// touchSources looks at every source file from within a test, so that "go test" does not reuse its result after one changes.
+func touchSources() {
+	_ = filepath.WalkDir(Root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") && path != Root {
+			return fs.SkipDir
+		}
+		_, _ = os.Stat(path)
+		return nil
+	})
+}
+
+// Need skips the test on a machine that lacks something, and fails it in CI.
+func Need(t testing.TB, what string, have bool) {
+	t.Helper()
+	if have {
+		return
+	}
+	if os.Getenv("CI") != "" {
+		t.Fatalf("needs %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// NeedProgram is Need for the program at path, from the named Debian package.
+func NeedProgram(t testing.TB, path, debianPackage string) {
+	t.Helper()
+	_, err := exec.LookPath(path)
+	Need(t, fmt.Sprintf("%s (package %s)", path, debianPackage), err == nil)
+}
+
+// Patience bounds every wait. It is far above what anything needs, so that a busy machine fails no test.
+const Patience = time.Minute
+
+// Within polls until done is true, and reports whether that happened in time.
+func Within(limit time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// Await fails the test unless done becomes true within Patience.
+func Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	if !Within(Patience, done) {
+		t.Fatalf("waited in vain until %s", what)
+	}
+}
