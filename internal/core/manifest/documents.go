@@ -16,6 +16,8 @@ import (
 var (
 	yamlErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 	slashComment     = regexp.MustCompile(`^\s*(//|/\*)`)
+	separator        = regexp.MustCompile(`(?m)^--- *$`)
+	jsonString       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	tabIndent        = regexp.MustCompile(`^ *\t`)
 )
 
@@ -50,25 +52,32 @@ type textPart struct {
 	linesBefore int
 }
 
-// splitJSON cuts a sequence of JSON values, which is not valid YAML, into its values. Other text stays whole.
+// splitJSON cuts a file that holds only JSON values into those, each in a form that the YAML library reads. Other text stays whole.
 func splitJSON(text string) []textPart {
 	var parts []textPart
-	reader := json.NewDecoder(strings.NewReader(text))
+	bare := separator.ReplaceAllString(text, "")
+	reader := json.NewDecoder(strings.NewReader(bare))
 	start, lines := 0, 0
 	for reader.More() {
 		var value json.RawMessage
 		if reader.Decode(&value) != nil {
 			return []textPart{{text: text}}
 		}
-		end := int(reader.InputOffset())
-		lines += strings.Count(text[start:end-len(value)], "\n")
-		parts = append(parts, textPart{text: string(value), linesBefore: lines})
-		start = end - len(value)
+		next := int(reader.InputOffset()) - len(value)
+		lines, start = lines+strings.Count(bare[start:next], "\n"), next
+		parts = append(parts, textPart{text: jsonString.ReplaceAllStringFunc(string(value), requote), linesBefore: lines})
 	}
-	if strings.TrimSpace(text[reader.InputOffset():]) != "" {
+	if strings.TrimSpace(bare[reader.InputOffset():]) != "" {
 		return []textPart{{text: text}}
 	}
 	return parts
+}
+
+// requote gets rid of the escapes that only JSON has: "\/" and surrogate pairs.
+func requote(literal string) string {
+	var text string
+	_ = json.Unmarshal([]byte(literal), &text) // it comes from a valid value
+	return strconv.Quote(text)
 }
 
 func shiftLines(node *yaml.Node, by int) {
@@ -94,7 +103,7 @@ func syntaxError(name string, part textPart, err error) Error {
 			line, message = i+1, `a comment starts with "#", not with a slash`
 			break
 		}
-		if near && tabIndent.MatchString(text) && strings.Contains(message, "found ") {
+		if near && tabIndent.MatchString(text) && (strings.Contains(message, "found character") || strings.Contains(message, "tab character")) {
 			line, message = i+1, "the line is indented with a tab; YAML needs spaces"
 			break
 		}

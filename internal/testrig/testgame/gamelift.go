@@ -119,7 +119,7 @@ func (g *gameLift) dispatch(f frame) {
 		go g.activate()
 	case f.Action == "TerminateProcess":
 		if g.stopAt.Store(f.TerminationTime); !*stubborn {
-			go func() { g.finished <- g.endSession() }()
+			go func() { _ = g.endSession() }()
 		}
 	}
 }
@@ -130,6 +130,9 @@ func (g *gameLift) activate() {
 	}
 	if _, err := g.call("ActivateGameSession", map[string]any{}); err != nil {
 		g.finished <- err
+	} else if *matchTime > 0 {
+		time.Sleep(*matchTime)
+		_ = g.endSession()
 	}
 }
 
@@ -209,6 +212,7 @@ func (g *gameLift) setJoining(open bool) error {
 	return err
 }
 
+// endSession also hands its error to run.
 func (g *gameLift) endSession() error {
 	_, err := g.call("TerminateServerProcess", map[string]any{})
 	g.finished <- err

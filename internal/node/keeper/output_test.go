@@ -1,0 +1,30 @@
+package keeper
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/node/logfile"
+)
+
+func FuzzOutput(f *testing.F) {
+	for _, seed := range []string{"up\r\n", "x\n\nup", strings.Repeat("y", maxLineBytes) + "up\n", "\xff\x00\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, output string) {
+		dir, matches, wantMatches, wantLines := t.TempDir(), 0, 0, 0
+		copyOutput(strings.NewReader(output), dir, Status{Care: Care{ReadyPattern: "^up$"}}, func() { matches++ })
+		for line := range strings.Lines(output) {
+			text := strings.TrimRight(line, "\r\n")
+			if text != "" || strings.HasSuffix(line, "\n") || len(line) >= maxLineBytes {
+				wantLines++
+			}
+			if text == "up" && len(line) < maxLineBytes {
+				wantMatches = 1
+			}
+		}
+		if lines := len(logfile.Last(dir, len(output)+1, 1)); lines != wantLines || matches != wantMatches {
+			t.Fatalf("got %d lines and %d matches, want %d and %d", lines, matches, wantLines, wantMatches)
+		}
+	})
+}
