@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -44,7 +45,7 @@ func fleetOf(sdk, fields string) string {
 	if sdk == "" {
 		ready = "{log: is up}"
 	}
-	return fmt.Sprintf("{kind: Game, name: g, command: [$GAME, -sdk=%s, '-port={{port.game}}', -match-time=200ms], ports: {game: tcp}, ready: %s}\n---\n"+
+	return fmt.Sprintf("{kind: Game, name: g, command: [$GAME, -sdk=%s, '-port={{port.game}}', -match-time=200ms, -light], ports: {game: tcp}, ready: %s}\n---\n"+
 		"{kind: Fleet, name: f, game: g, max: 200, %s}", sdk, ready, fields)
 }
 
@@ -92,6 +93,8 @@ func BenchmarkWarmPlacement(b *testing.B) {
 			clients := []*client.Client{r.Client, floor(r)}
 			samples := [][]time.Duration{make([]time.Duration, count), make([]time.Duration, count)}
 			var calls sync.WaitGroup
+			// Writing back the programs that were just built would otherwise stall the disk during the run.
+			syscall.Sync()
 			start := time.Now()
 			for step := range 2 * count {
 				due := start.Add(time.Duration(step) * interval / 2)

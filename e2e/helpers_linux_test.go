@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -17,7 +18,11 @@ import (
 	"github.com/berth/berth/sdk/client"
 )
 
-func TestMain(m *testing.M) { os.Exit(testrig.Main(m)) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so more of them than there are cores can run at once. -parallel still overrides this.
+	must(0, flag.Set("test.parallel", "6"))
+	os.Exit(testrig.Main(m))
+}
 
 var await = testrig.Await
 

@@ -47,12 +47,15 @@ type pool struct {
 	regions []string
 	// nodes holds the usable nodes by region, and all of them under anyRegion.
 	nodes map[string][]fleet.Node
+	// taken counts the servers given out in this round, by region. They are replaced in the next, which their
+	// acknowledgement or a tick brings on, so that a boot does not compete with the requester's answer.
+	taken map[string]int
 }
 
 const anyRegion = ""
 
 func newPool(tx state.Tx, f fleet.Fleet) pool {
-	p := pool{tx: tx, fleet: f, regions: knownRegions(tx.State, f), nodes: map[string][]fleet.Node{}}
+	p := pool{tx: tx, fleet: f, regions: knownRegions(tx.State, f), nodes: map[string][]fleet.Node{}, taken: map[string]int{}}
 	for _, region := range p.regions {
 		for node := range tx.NodesByRegion.All(region) {
 			if takesWork(tx, node) {
@@ -97,12 +100,12 @@ func (p pool) serveQueue() {
 func (p pool) serve(placement session.Placement, options map[string]string, variant string) bool {
 	own, waits := p.tx.Servers.Get(placement.Server)
 	if waits && own.State == fleet.Ready && isHeard(p.tx, own.Node) {
-		offer(p.tx, p.fleet, placement, own)
+		p.offer(placement, own)
 		return true
 	}
 	for _, region := range choices(placement) {
 		if server, ok := p.oldestSpare(region, variant, fleet.Ready); ok {
-			offer(p.tx, p.fleet, placement, server)
+			p.offer(placement, server)
 			return true
 		}
 		if waits && (region == anyRegion || region == own.Region) && isHeard(p.tx, own.Node) {
@@ -119,6 +122,11 @@ func (p pool) serve(placement session.Placement, options map[string]string, vari
 	}
 	// A server on a silent node is better than none.
 	return waits
+}
+
+func (p pool) offer(placement session.Placement, server fleet.Server) {
+	p.taken[server.Region]++
+	offer(p.tx, p.fleet, placement, server)
 }
 
 func (p pool) await(placement session.Placement, server fleet.Server) {
@@ -253,7 +261,7 @@ func (p pool) keepWarm(region string) {
 		p.scaleDown(region)
 	}
 	options, _ := p.fleet.Launch(nil)
-	for ; ready+booting < p.fleet.Spec.Warm && booting < maxWarmStarts; booting++ {
+	for ; ready+booting+p.taken[region] < p.fleet.Spec.Warm && booting < maxWarmStarts; booting++ {
 		if _, ok := p.start(region, options, ""); !ok {
 			return
 		}

@@ -88,7 +88,7 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 	a.routines.Go(a.sdk.serve)
 	a.routines.Go(a.uplink.run)
 	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, func() { a.vigil.awakeSince() }) })
-	a.routines.Go(func() { a.every(10*time.Second, config.Runtime.Sweep) })
+	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, config.Runtime.Sweep) })
 	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, a.deliverLeftovers) })
 	return a, nil
 }

@@ -32,7 +32,7 @@ type Runtime interface {
 	ReadLog(request link.LogRequest) (link.LogChunk, error)
 	// Release forgets a server that has exited.
 	Release(ctx context.Context, id string)
-	// Sweep deletes what is left of old servers. It must not be called before all others have been adopted.
+	// Sweep deletes what is left of old servers. It is called often, by one goroutine, once all others have been adopted.
 	Sweep()
 }
 

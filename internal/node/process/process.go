@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/game"
@@ -35,6 +37,9 @@ type Runtime struct {
 	user   *proc.User
 	keeper *keeper.Client
 	ports  *portPool
+	// released is set when there may be more to sweep. sweptAt belongs to Sweep.
+	released atomic.Bool
+	sweptAt  time.Time
 
 	mu sync.Mutex
 	// held has each server from Start or Adopt until Release.
@@ -186,7 +191,9 @@ func (r *Runtime) ReadLog(request link.LogRequest) (chunk link.LogChunk, err err
 func (r *Runtime) Release(ctx context.Context, id string) {
 	r.keeper.Release(ctx, id)
 	r.ports.free(id)
+	_ = os.Chtimes(r.layout.ServerDir(id), time.Now(), time.Now()) // at worst it is swept early
 	r.mu.Lock()
 	delete(r.held, id)
 	r.mu.Unlock()
+	r.released.Store(true)
 }

@@ -15,6 +15,10 @@ const (
 
 // Sweep implements driver.Runtime.
 func (r *Runtime) Sweep() {
+	if !r.released.Swap(false) && time.Since(r.sweptAt) < time.Minute {
+		return
+	}
+	r.sweptAt = time.Now()
 	type ended struct {
 		id string
 		at time.Time
@@ -25,7 +29,7 @@ func (r *Runtime) Sweep() {
 		if _, held := r.holding(entry.Name()); held {
 			continue
 		}
-		// Recording a server's exit is the last thing that changes its directory.
+		// Release has set the directory's time.
 		if info, err := entry.Info(); err == nil {
 			all = append(all, ended{entry.Name(), info.ModTime()})
 		}

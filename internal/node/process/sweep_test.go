@@ -18,6 +18,7 @@ func TestSweepBoundsWhatEndedServersLeave(t *testing.T) {
 		}
 	}
 	check := func(want map[string]bool) {
+		r.released.Store(true)
 		r.Sweep()
 		for id, kept := range want {
 			if _, err := os.Stat(r.layout.ServerDir(id)); (err == nil) != kept {

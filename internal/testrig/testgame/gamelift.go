@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/berth/berth/internal/dialing"
 )
 
 // frame has every field that the service sends. A value of another type fails the whole frame, as in the official SDKs.
@@ -70,7 +72,16 @@ func connectGameLift() (*gameLift, error) {
 }
 
 func (g *gameLift) dial() (*websocket.Conn, error) {
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, MaxVersion: tls.VersionTLS12}}}
+	caFile := ""
+	if *light {
+		caFile = os.Getenv("NODE_EXTRA_CA_CERTS")
+	}
+	trust, err := dialing.Trusting(caFile)
+	if err != nil {
+		return nil, err
+	}
+	trust.MaxVersion = tls.VersionTLS12
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: trust}}
 	socket, _, err := websocket.Dial(context.Background(), g.address, &websocket.DialOptions{HTTPClient: client})
 	if err != nil {
 		return nil, err

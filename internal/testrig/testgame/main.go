@@ -26,6 +26,7 @@ var (
 	deafOnce   = flag.String("deaf-once", "", "the one server that creates this file never acknowledges")
 	stubborn   = flag.Bool("stubborn", false, "keep running when the SDK announces a termination")
 	matchTime  = flag.Duration("match-time", 0, "end each session by itself after this long")
+	light      = flag.Bool("light", false, "trust only the agent, and so save the time that loading the system's roots takes")
 	_          = flag.String("map", "", "an option that is only shown")
 	sick, mute atomic.Bool
 )

@@ -26,6 +26,7 @@ const readers = 4
 // Store implements store.Store.
 type Store struct {
 	writer, reader *database
+	checkpoints    *checkpointer
 }
 
 // Open opens the database at path, and creates or migrates it as needed.
@@ -38,7 +39,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	writer, err := connect(path, 1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=journal_size_limit(16777216)")
+	writer, err := connect(path, 1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(33554432)")
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,11 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, writer.db.Close())
 	}
-	return &Store{writer: writer, reader: reader}, nil
+	background, err := connect(path, 1, "_pragma=synchronous(FULL)")
+	if err != nil {
+		return nil, errors.Join(err, reader.db.Close(), writer.db.Close())
+	}
+	return &Store{writer: writer, reader: reader, checkpoints: startCheckpointer(ctx, background.db)}, nil
 }
 
 func migrate(ctx context.Context, db *sql.DB) error {
@@ -74,7 +79,7 @@ func migrate(ctx context.Context, db *sql.DB) error {
 
 // Close implements store.Store.
 func (s *Store) Close() error {
-	return errors.Join(s.reader.db.Close(), s.writer.db.Close())
+	return errors.Join(s.checkpoints.close(), s.reader.db.Close(), s.writer.db.Close())
 }
 
 // database is a pool of connections that prepares each statement once.

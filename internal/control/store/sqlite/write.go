@@ -44,6 +44,7 @@ func (s *Store) Commit(ctx context.Context, batch store.Batch) error {
 	if err := write(ctx, statements, batch); err != nil {
 		return err
 	}
+	defer s.checkpoints.committed(batch.Next().Commits)
 	return tx.Commit()
 }
 
