@@ -44,7 +44,7 @@ func TestTheReadmeHostsAGameFromACleanCopy(t *testing.T) {
 	if err := up.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer up.Process.Kill()
+	defer func() { _ = up.Process.Kill() }()
 	ready := func() bool {
 		response, err := http.Get("http://" + address + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK

@@ -16,7 +16,11 @@ import (
 )
 
 // The built programs, and the repository that they were built from. Main sets them.
-var Berth, TestGame, Root string
+var (
+	Berth    string
+	TestGame string
+	Root     string
+)
 
 // Main builds the programs, runs the tests and returns the exit status.
 func Main(m *testing.M) int {

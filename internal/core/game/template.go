@@ -3,6 +3,7 @@ package game
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/core/words"
@@ -56,14 +57,7 @@ func Fill(text string, values map[string]string) string {
 
 // Uses reports whether any of the game's launch templates refers to the placeholder name.
 func (s Spec) Uses(name string) bool {
-	for _, t := range s.templates() {
-		for _, used := range Placeholders(t.text) {
-			if used == name {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.templates(), func(t template) bool { return slices.Contains(Placeholders(t.text), name) })
 }
 
 type template struct {

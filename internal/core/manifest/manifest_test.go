@@ -116,7 +116,7 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"---\n", "---\nkind: Fleet\nname: duel\ngame: g\n---\n", `m.yaml:12: name: fleet "duel" is already declared at m.yaml:8`},
 		{clean, "# nothing\n", "m.yaml: the file declares nothing"},
 		{clean, strings.Repeat("#", manifest.MaxFileBytes+1), "m.yaml: the file is larger than the limit"},
-		{clean, "{\"kind\": \"Fleet\", \"name\": \"a\", \"game\": \"g\"}\n\n{\"kind\": \"Fleet\",\n\"nmae\": 1}", `m.yaml:4: nmae: unknown field; did you mean "name"?`},
+		{clean, "{\"kind\": \"Fleet\", \"name\": \"a\", \"game\": \"g\"}\n\n{\"kind\": \"Fleet\",\n\"naem\": 1}", `m.yaml:4: naem: unknown field; did you mean "name"?`},
 		{clean, "&a {kind: Game, <<: *a}", "m.yaml:1: the document has more than 10000 values"},
 	} {
 		if _, err := parse(strings.Replace(clean, c.from, c.to, 1)); !fault.InvalidManifest.Is(err) || !strings.Contains(err.Error(), c.want) {

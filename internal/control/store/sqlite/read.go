@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"strings"
 
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/record"
@@ -23,7 +24,7 @@ func (s *Store) Load(ctx context.Context) (snapshot store.Snapshot, err error) {
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, q store.Query) ([]record.Record, error) {
 	index, condition := bestIndex(q)
-	query := `SELECT kind, body FROM records INDEXED BY ` + index + ` WHERE kind = ?` + condition
+	clauses := []string{`SELECT kind, body FROM records INDEXED BY ` + index + ` WHERE kind = ?` + condition}
 	arguments := []any{string(q.Kind)}
 	behind, order := `id > ?`, ` ORDER BY id LIMIT ?`
 	if q.NewestFirst {
@@ -34,14 +35,13 @@ func (s *Store) List(ctx context.Context, q store.Query) ([]record.Record, error
 		{`player = ?`, q.Player}, {`state = ?`, q.State}, {behind, q.After},
 	} {
 		if filter.value != "" {
-			query += ` AND ` + filter.condition
-			arguments = append(arguments, filter.value)
+			clauses, arguments = append(clauses, filter.condition), append(arguments, filter.value)
 		}
 	}
 	if q.LiveOnly {
-		query += ` AND ended_at IS NULL`
+		clauses = append(clauses, `ended_at IS NULL`)
 	}
-	return s.records(ctx, query+order, append(arguments, q.Limit))
+	return s.records(ctx, strings.Join(clauses, ` AND `)+order, append(arguments, q.Limit))
 }
 
 // bestIndex picks the narrowest index for q, with the condition that a partial one needs.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,11 +63,11 @@ func (s *subject) ids(query store.Query) string {
 	query.Kind, query.Limit = record.Seat, 100
 	records, err := s.List(s.t.Context(), query)
 	s.equal(err, nil)
-	ids := ""
+	var ids strings.Builder
 	for _, r := range records {
-		ids += r.Meta().ID
+		ids.WriteString(r.Meta().ID)
 	}
-	return ids
+	return ids.String()
 }
 
 func seat(id, sessionID, player string, endedAt time.Time) session.Seat {
@@ -142,8 +143,10 @@ func testPrune(s *subject) {
 	}
 	batch.Events = append(batch.Events, store.Event{Seq: 1201, Time: young}, store.Event{Seq: 1202, Time: young, ID: "kept"})
 	s.commit(batch)
-	for more, err := true, error(nil); more; s.equal(err, nil) {
+	for more := true; more; {
+		var err error
 		more, err = s.Prune(s.t.Context(), store.Horizon{EndedBefore: young, EventsBefore: young, EventsUpTo: 1201})
+		s.equal(err, nil)
 	}
 	s.equal(s.ids(store.Query{}), "liveyoung")
 	events, err := s.Events(s.t.Context(), 0, 10)

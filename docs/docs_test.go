@@ -1,0 +1,95 @@
+// Package docs_test keeps the manual true to the code.
+package docs_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/manifest"
+)
+
+func read(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func matches(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func pages() []string {
+	paths, _ := filepath.Glob("*.md")
+	return append(paths, "../README.md")
+}
+
+func TestEveryManifestIsValid(t *testing.T) {
+	texts := []string{read(t, "../examples/guess/berth.yaml"), read(t, "../examples/presets/berth.yaml")}
+	for _, page := range pages() {
+		texts = append(texts, matches("(?s)```yaml\n(.*?)```", read(t, page))...)
+	}
+	for _, text := range texts {
+		if _, err := manifest.Parse(manifest.File{Name: "example", Dir: "/", Content: []byte(text)}); err != nil {
+			t.Errorf("%v in:\n%s", err, text)
+		}
+	}
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	for _, page := range pages() {
+		for _, link := range matches(`\]\(([^)]+)\)`, read(t, page)) {
+			file, anchor, _ := strings.Cut(link, "#")
+			target := filepath.Join(filepath.Dir(page), file)
+			if file == "" {
+				target = page
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !strings.Contains(strings.ToLower(read(t, target)), "# "+strings.ReplaceAll(anchor, "-", " ")+"\n") {
+				t.Errorf("%s: %s has no such heading", page, link)
+			}
+		}
+	}
+}
+
+func fieldNames(of reflect.Type) (names []string) {
+	for field := range of.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		inner := field.Type
+		if inner.Kind() == reflect.Pointer || inner.Kind() == reflect.Map {
+			inner = inner.Elem()
+		}
+		if names = append(names, name); inner.Kind() == reflect.Struct {
+			names = append(names, fieldNames(inner)...)
+		}
+	}
+	return names
+}
+
+func TestEveryFieldErrorAndCauseIsExplained(t *testing.T) {
+	for page, names := range map[string][]string{
+		"manifests.md": append(fieldNames(reflect.TypeFor[game.Spec]()), fieldNames(reflect.TypeFor[fleet.Spec]())...),
+		"api.md":       matches(`Code = "(\w+)"`, read(t, "../internal/core/fault/fault.go")),
+		"hosting.md":   matches(`(?:StopCause|ServerState) = "(\w+)"`, read(t, "../internal/core/fleet/server.go")),
+	} {
+		if len(names) == 0 {
+			t.Errorf("found nothing that %s should explain", page)
+		}
+		for _, name := range names {
+			if !regexp.MustCompile("[`.]" + name + "[`.]").MatchString(read(t, page)) {
+				t.Errorf("%s does not explain %s", page, name)
+			}
+		}
+	}
+}
