@@ -15,10 +15,8 @@ import (
 
 var (
 	yamlErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-	slashComment     = regexp.MustCompile(`^\s*(//|/\*)`)
 	separator        = regexp.MustCompile(`(?m)^--- *$`)
 	jsonString       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	tabIndent        = regexp.MustCompile(`^ *\t`)
 )
 
 // splitDocuments returns the documents of a file: YAML documents, JSON values one after another, or the items of a list.
@@ -87,7 +85,19 @@ func shiftLines(node *yaml.Node, by int) {
 	}
 }
 
-// syntaxError adds the likely cause to the library's message, for the slips that people often make.
+// slips are mistakes that people often make, and that the library's messages do not name.
+var slips = []struct {
+	line *regexp.Regexp
+	// said must be in the library's message.
+	said, cause string
+}{
+	{regexp.MustCompile(`^\s*(//|/\*)`), "", `a comment starts with "#", not with a slash`},
+	{regexp.MustCompile("^```"), "", "the line is a Markdown code fence; remove it"},
+	{regexp.MustCompile(`^ *\t`), "character", "the line is indented with a tab; YAML needs spaces"},
+	{regexp.MustCompile(`^[^"'#]*\x{a0}`), "", "the line holds a no-break space; YAML needs plain spaces"},
+}
+
+// syntaxError prefers a slip near the line that the library names to its own message.
 func syntaxError(name string, part textPart, err error) Error {
 	line, message := 1, err.Error()
 	if parts := yamlErrorPattern.FindStringSubmatch(message); parts != nil {
@@ -96,21 +106,17 @@ func syntaxError(name string, part textPart, err error) Error {
 			line = number
 		}
 	}
+	at := func(line int, cause string) Error {
+		return Error{File: name, Line: line + part.linesBefore, Problem: fault.Problem{Message: "not valid YAML or JSON: " + cause}}
+	}
+	const reach = 2
 	lines := strings.Split(part.text, "\n")
-	for i, text := range lines {
-		near := i+1 >= line && i+1 <= line+2
-		if slashComment.MatchString(text) {
-			line, message = i+1, `a comment starts with "#", not with a slash`
-			break
-		}
-		if near && tabIndent.MatchString(text) && (strings.Contains(message, "found character") || strings.Contains(message, "tab character")) {
-			line, message = i+1, "the line is indented with a tab; YAML needs spaces"
-			break
-		}
-		if near && strings.Contains(text, "\u00a0") {
-			line, message = i+1, "the line holds a no-break space; YAML needs plain spaces"
-			break
+	for number := max(1, line-reach); number <= min(len(lines), line+reach); number++ {
+		for _, slip := range slips {
+			if slip.line.MatchString(lines[number-1]) && strings.Contains(message, slip.said) {
+				return at(number, slip.cause)
+			}
 		}
 	}
-	return Error{File: name, Line: line + part.linesBefore, Problem: fault.Problem{Message: "not valid YAML or JSON: " + message}}
+	return at(line, message)
 }

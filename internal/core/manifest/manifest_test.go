@@ -112,6 +112,8 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"---\n", "", "m.yaml:6: kind: is already set on line 1"},
 		{"  map:", "\tmap:", "m.yaml:13: not valid YAML or JSON: the line is indented with a tab"},
 		{"warm: 2", "// warm\nwarm: 2", `m.yaml:11: not valid YAML or JSON: a comment starts with "#"`},
+		{"kind: Game", "kind:\u00a0Game", "m.yaml:1: not valid YAML or JSON: the line holds a no-break space"},
+		{"kind: Game", "```yaml\nkind: Game", "m.yaml:1: not valid YAML or JSON: the line is a Markdown code fence"},
 		{"duel", "du\xe9l", "m.yaml: line 8 is not UTF-8 text"},
 		{"---\n", "---\nkind: Fleet\nname: duel\ngame: g\n---\n", `m.yaml:12: name: fleet "duel" is already declared at m.yaml:8`},
 		{clean, "# nothing\n", "m.yaml: the file declares nothing"},
