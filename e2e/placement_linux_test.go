@@ -183,6 +183,8 @@ func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
 			r.Apply("kind: Game\nname: arena\n" + c.game + "\n---\nkind: Fleet\nname: arena\ngame: arena")
 			id := r.place(&berthv1.CreatePlacementRequest{Timeout: durationpb.New(time.Hour)})
 			r.contains(awaitState(r, r.placement, id, "failed").Reason, c.says)
+			_, err := r.As(r.token("player", "--player", "alice")).Spawn(t.Context(), &berthv1.CreatePlacementRequest{Fleet: "arena", Timeout: durationpb.New(time.Second)}, nil)
+			r.equal("a player is told the details in "+err.Error(), strings.Contains(err.Error(), c.says), false)
 			r.assertNoLeaks()
 		})
 	}

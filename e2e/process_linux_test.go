@@ -141,7 +141,8 @@ func TestAGameThatLostItsPortToAnotherProgramIsNotReady(t *testing.T) {
 
 func TestLimitsBindAServer(t *testing.T) {
 	_, err := os.Stat("/sys/fs/cgroup/memory/memory.limit_in_bytes")
-	testrig.Need(t, "root and control groups with a memory controller", os.Geteuid() == 0 && (err == nil || fileHas("/sys/fs/cgroup/cgroup.subtree_control", "memory")))
+	testrig.Need(t, "root, and either cgroup v1 or a place in the root group of v2",
+		os.Geteuid() == 0 && (err == nil || fileHas("/proc/self/cgroup", "0::/\n") && fileHas("/sys/fs/cgroup/cgroup.subtree_control", "memory")))
 	r := newRig(t)
 	r.Up()
 	r.apply(arena{game: "limits: {memory: 64MiB, cpu: 0.5}"})

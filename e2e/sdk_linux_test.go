@@ -1,12 +1,22 @@
 package e2e
 
 import (
+	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
+	"net/http"
 	"os"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/berth/berth/internal/dialing"
+	"github.com/berth/berth/internal/testrig"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
 
@@ -199,4 +209,58 @@ func TestAGameLiftServerThatExitsWithoutSayingSoHasCrashed(t *testing.T) {
 	r.connect(p).send("exit 0")
 	awaitState(r, r.server, p.Server, "failed")
 	r.contains(r.session(p.Session).Reason, "crashed")
+}
+
+// The test itself speaks for the process here, to choose the order of the frames.
+func TestAGameLiftProcessIsOfferedFromItsFirstHeartbeatOnItsNewestSocket(t *testing.T) {
+	r := newRig(t)
+	r.Up()
+	r.Apply("{kind: Game, name: arena, command: [sleep, '600'], ready: {sdk: gamelift}}\n---\n{kind: Fleet, name: arena, game: arena, max: 1}")
+	id := r.place(&berthv1.CreatePlacementRequest{})
+	server := r.placement(id).Server
+	await(t, "the process runs", func() bool { return r.server(server).Pid != 0 })
+	env := map[string]string{}
+	for entry := range strings.SplitSeq(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/environ", r.server(server).Pid)))), "\x00") {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	for name, pattern := range map[string]string{"AUTH_TOKEN": `^[A-Za-z0-9-]{1,64}$`, "HOST_ID": `^[A-Za-z0-9-]+$`, "FLEET_ID": `^fleet-[a-z0-9-]+$`, "WEBSOCKET_URL": `^wss://[^?]+$`} {
+		r.equal(name+" suits the SDKs", regexp.MustCompile(pattern).MatchString(env["GAMELIFT_SDK_"+name]), true)
+	}
+	transport := &http.Transport{TLSClientConfig: must(dialing.Trusting(env["SSL_CERT_FILE"]))}
+	dial := func() *websocket.Conn {
+		socket, _, err := websocket.Dial(t.Context(), env["GAMELIFT_SDK_WEBSOCKET_URL"]+"?Authorization="+env["GAMELIFT_SDK_AUTH_TOKEN"],
+			&websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}})
+		r.equal("dial", err, nil)
+		t.Cleanup(func() { socket.CloseNow() })
+		return socket
+	}
+	next := func(socket *websocket.Conn) (frame map[string]any) {
+		ctx, cancel := context.WithTimeout(t.Context(), testrig.Patience)
+		defer cancel()
+		r.equal("read", wsjson.Read(ctx, socket, &frame), nil)
+		return frame
+	}
+	call := func(socket *websocket.Conn, action string, fields map[string]any) {
+		t.Helper()
+		fields["Action"], fields["RequestId"] = action, "always the same"
+		r.equal("write", wsjson.Write(t.Context(), socket, fields), nil)
+		reply := next(socket)
+		r.equal("the next frame", []any{reply["Action"], reply["StatusCode"]}, []any{action, 200})
+	}
+
+	older := dial()
+	call(older, "ActivateServerProcess", map[string]any{"Port": 7777})
+	await(t, "control has heard of it", func() bool { return r.server(server).Ports["game"] == 7777 })
+	r.equal("before the first heartbeat", r.placement(id).State, "starting")
+	newer := dial()
+	call(newer, "GetComputeCertificate", map[string]any{})
+	call(older, "HeartbeatServerProcess", map[string]any{"HealthStatus": true})
+	push := next(newer)
+	r.equal("the push", []any{push["Action"], push["Port"], push["RequestId"]}, []any{"CreateGameSession", 7777, nil})
+
+	newer.CloseNow()
+	call(older, "ActivateGameSession", map[string]any{"GameSessionId": push["GameSessionId"]})
+	r.equal("session", awaitState(r, r.placement, id, "fulfilled").Session, push["GameSessionId"])
+	call(older, "HeartbeatServerProcess", map[string]any{"HealthStatus": true})
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"strings"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -32,6 +33,10 @@ func placementMessage(ctx context.Context, p session.Placement) *berthv1.Placeme
 	}
 	if p.State == session.Fulfilled {
 		message.Session = session.FullID(p.FleetID, p.Session)
+	}
+	if auth.Caller(ctx).Role == access.Player {
+		// What follows the colon may name a node's files and programs.
+		message.Reason, _, _ = strings.Cut(p.Reason, ": ")
 	}
 	if mayReadFinalization(auth.Caller(ctx), p) {
 		message.FinalizationData = p.Finalization

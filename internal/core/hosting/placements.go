@@ -188,7 +188,7 @@ func requeue(tx state.Tx, p session.Placement, reason string, blame bool) {
 	}
 	p = detach(tx, p, reason)
 	if p.Failures >= maxFailures {
-		p.Move(session.Unplaceable, tx.Now, fmt.Sprintf("%d servers failed; the last: %s", p.Failures, reason))
+		p.Move(session.Unplaceable, tx.Now, fmt.Sprintf("%d servers failed in a row: %s", p.Failures, reason))
 	} else {
 		p.Move(session.Pending, tx.Now, "trying another server: "+reason)
 	}

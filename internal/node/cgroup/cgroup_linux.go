@@ -51,7 +51,7 @@ func (g Group) Start(command func() *exec.Cmd, limits game.Limits) (*exec.Cmd, e
 		err = cmp.Or(unifiedErr, err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("this node cannot enforce memory or CPU limits (run the agent as root, or in a systemd unit with Delegate=yes): %w", err)
+		return nil, fmt.Errorf("this node cannot enforce memory or CPU limits (run the agent in a systemd unit with Delegate=yes, or as root on cgroup v1): %w", err)
 	}
 	if unified != nil {
 		inside := command()
