@@ -138,6 +138,8 @@ func TestTLS(t *testing.T) {
 		r.apply(arena{})
 		r.spawn(nil)
 		r.fails(1, append(slices.Clone(agent.Args), "--data", r.Path("other"), "--ca-file", r.Path("control", "games-ca.pem")), "unknown authority", "--ca-file")
+		r.Env["BERTH_URL"] = strings.Replace(r.Env["BERTH_URL"], "https:", "http:", 1)
+		r.fails(1, []string{"get", "nodes"}, "use https://")
 	})
 	t.Run("the operator's certificates", func(t *testing.T) {
 		r := newRig(t)

@@ -3,12 +3,15 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
 	berthv1 "github.com/berth/berth/proto/berth/v1"
+	"github.com/berth/berth/proto/berth/v1/berthv1connect"
 )
 
 func TestWrongUsageHasExitStatusTwo(t *testing.T) {
@@ -48,6 +51,25 @@ func TestAWrongManifestAppliesNothing(t *testing.T) {
 	up.Args = append(up.Args, "-f", r.Write("c.yaml", good))
 	up.Start()
 	r.equal("applied again", r.Must("apply", "-f", "c.yaml"), "fleet good unchanged\n")
+}
+
+func TestLikelyMistakesAreNamed(t *testing.T) {
+	r := newRig(t)
+	r.Up()
+	_, stderr, status := r.Run("apply", "-f", r.Write("a.yaml", "{kind: Game, name: g, command: [g], ports: {game: udp}, ready: {log: up}}\n---\n"+
+		"{kind: Fleet, name: f, game: g, regions: [mars], options: {map: {values: [a]}}}"))
+	r.equal("exit status", status, 0)
+	r.contains(stderr, "nothing uses {{port.game}}", "option map has no effect", "no node is in region mars")
+	r.fails(1, []string{"spawn", "f", "--name", "\xff"}, "not UTF-8")
+
+	request := must(http.NewRequest("POST", r.Env["BERTH_URL"]+berthv1connect.PlacementServiceCreatePlacementProcedure, strings.NewReader(`{"fleet": "f", "kye": "1"}`)))
+	request.Header = http.Header{"Authorization": {"Bearer " + r.Env["BERTH_TOKEN"]}, "Content-Type": {"application/json"}}
+	response := must(http.DefaultClient.Do(request))
+	defer response.Body.Close()
+	r.contains(string(must(io.ReadAll(response.Body))), "invalid_argument", "unknown field", "kye")
+
+	r.Env["BERTH_URL"] = strings.Replace(r.Env["BERTH_URL"], "http:", "https:", 1)
+	r.fails(1, []string{"get", "fleets"}, "use http://")
 }
 
 func TestRecordsHaveTheirFixedFieldsAndTextStaysText(t *testing.T) {

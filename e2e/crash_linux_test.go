@@ -277,6 +277,7 @@ func TestADeletedNodeEndsItsSessions(t *testing.T) {
 	agent := r.Agent("paris", "eu")
 	r.apply(arena{sdk: "berth", fleet: "warm: 1"})
 	p := r.spawn(nil)
+	stopped, drained := r.spawn(nil), r.spawn(nil)
 	game, idle := r.connect(p), r.awaitReady(1)[0]
 	r.fails(1, []string{"delete", "node", "paris"}, "is connected")
 
@@ -289,9 +290,14 @@ func TestADeletedNodeEndsItsSessions(t *testing.T) {
 	// It was not dead after all. Its players may finish, and nothing else is left.
 	agent.Start()
 	await(t, "the idle server has gone", func() bool { return len(r.Processes()[idle.Id]) == 0 })
-	game.do("ping")
 	game.send("end")
-	r.assertNoLeaks()
+	await(t, "the finished server has gone", func() bool { return len(r.Processes()[p.Server]) == 0 })
+	r.contains(r.Must("describe", "node", "paris"), stopped.Server, drained.Server)
+	r.Must("delete", "server", stopped.Server, "--force")
+	await(t, "the stopped server has gone", func() bool { return len(r.Processes()[stopped.Server]) == 0 })
+	r.connect(drained).do("ping")
+	r.Must("drain", "paris", "--deadline", "1m", "--wait")
+	r.equal("processes on a drained node", len(r.Processes()), 0)
 }
 
 func TestRandomKillsUnderLoadGiveNothingTwice(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +37,7 @@ func TestPlacementsChooseTheirRegion(t *testing.T) {
 
 	r.fails(1, []string{"spawn", "arena", "--region", "uss"}, `no region "uss"`, `did you mean "us"?`)
 	r.refused(second(r.Client.CreatePlacement(t.Context(), &berthv1.CreatePlacementRequest{Fleet: "arena", Region: "mars"})), "unknown_region")
-	r.fails(1, []string{"spawn", "arena", "--region", "eu", "--timeout", "300ms"}, "timed_out", "every node is full in eu")
+	r.fails(1, []string{"spawn", "arena", "--region", "eu", "--timeout", "300ms"}, "timed_out", "every node in eu is at its limit of servers or ports")
 	r.fails(1, []string{"spawn", "aren"}, `did you mean "arena"?`)
 }
 
@@ -47,7 +48,7 @@ func TestAPlacementWaitsForCapacity(t *testing.T) {
 	first, next := r.place(&berthv1.CreatePlacementRequest{Region: "eu"}), r.place(&berthv1.CreatePlacementRequest{})
 	stream := must(r.Client.WatchPlacement(t.Context(), &berthv1.WatchPlacementRequest{Id: first}))
 	stream.Receive()
-	r.contains(stream.Msg().Placement.Reason, "no node is available in eu")
+	r.contains(stream.Msg().Placement.Reason, "no node in eu is connected and in use")
 	r.refused(second(r.Client.GetFinalizationData(t.Context(), &berthv1.GetFinalizationDataRequest{Id: first})), "not_finalized")
 
 	r.Agent("paris", "eu")
@@ -150,7 +151,7 @@ func TestAServerThatDoesNotAcknowledgeIsReplaced(t *testing.T) {
 
 func TestACrashLoopBacksOffAndShowsWhy(t *testing.T) {
 	r := newRig(t)
-	r.Up()
+	up := r.Up()
 	r.Apply("kind: Game\nname: arena\ncommand: [sh, -c, 'echo no such map; exit 3']\nready: {log: never}\n---\nkind: Fleet\nname: arena\ngame: arena\nwarm: 1")
 	await(t, "four servers have failed", func() bool { return len(r.servers(&berthv1.Filter{State: "failed"})) >= 4 })
 	failed := r.servers(nil)
@@ -159,6 +160,7 @@ func TestACrashLoopBacksOffAndShowsWhy(t *testing.T) {
 			t.Errorf("pause %d was %s, less than %s", i+1, got, pause)
 		}
 	}
+	r.contains(up.Output(), "a server failed", "exit status 3")
 	r.contains(r.Must("get", "fleets"), "crashing", "exit status 3")
 	r.contains(r.Must("describe", "fleet", "arena"), "no such map", "retryTime")
 
@@ -173,13 +175,18 @@ func TestACrashLoopBacksOffAndShowsWhy(t *testing.T) {
 func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ game, says string }{
-		"no program": {"command: [no-such-game]\nready: {log: up}", `"no-such-game" is not on this node's PATH`},
-		"no secret":  {"command: [sleep, '60']\nready: {log: up}\nsecrets: {KEY: ./missing}", "secret KEY"},
-		"not ready":  {"command: [sleep, '60']\nready: {log: up, timeout: 300ms}", "not ready within 300ms"},
+		"no program":  {"command: [no-such-game]\nready: {log: up}", `"no-such-game" is not on this node's PATH`},
+		"no secret":   {"command: [sleep, '60']\nready: {log: up}\nsecrets: {KEY: ./missing}", "secret KEY"},
+		"not ready":   {"command: [sleep, '60']\nready: {log: up, timeout: 300ms}", `not ready within 300ms: no line of its output matched "up"`},
+		"no SDK":      {"command: [sleep, '60']\nready: {sdk: berth, timeout: 300ms}", "no berth SDK is connected"},
+		"wrong reply": {`command: [$GAME, "-port={{port.game}}"]` + "\nports: {game: tcp}\nready: {probe: {send: \"x\\n\", expect: pong}, timeout: 3s}", "its probe got"},
+		"one string":  {"command: [sleep 60]\nready: {log: up}", "an item of its own"},
+		"CRLF":        {"command: [./crlf.sh]\nready: {log: up}", "Windows line ends"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.Up()
+			r.equal("chmod", os.Chmod(r.Write("crlf.sh", "#!/bin/sh\r\necho up\r\n"), 0o700), nil)
 			r.Apply("kind: Game\nname: arena\n" + c.game + "\n---\nkind: Fleet\nname: arena\ngame: arena")
 			id := r.place(&berthv1.CreatePlacementRequest{Timeout: durationpb.New(time.Hour)})
 			r.contains(awaitState(r, r.placement, id, "failed").Reason, c.says)

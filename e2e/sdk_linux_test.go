@@ -107,6 +107,7 @@ func TestEachWrongSeatHasItsOwnError(t *testing.T) {
 		r.contains(game.try("join "+foreign), want[1])
 		r.contains(game.try("leave "+foreign), want[1])
 		r.contains(game.try("join psess-unknown"), want[2])
+		r.contains(game.try("join \xff\xfe"), want[2])
 		r.contains(r.connect(other).try("join "+completed), want[3])
 		r.equal("the foreign seat", r.seat(foreign).State, "reserved")
 	})

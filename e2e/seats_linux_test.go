@@ -44,7 +44,7 @@ func TestAPartyIsSeatedWholeOrNotAtAll(t *testing.T) {
 	var seats []struct{ ID, State, Player string }
 	r.equal("JSON", json.Unmarshal([]byte(r.Must("reserve", p.Session, "alice", "bob", "--key", "party", "-o", "json")), &seats), nil)
 	r.equal("seats", []string{seats[0].Player, seats[0].State, seats[1].Player}, []string{"alice", "reserved", "bob"})
-	r.fails(1, []string{"reserve", p.Session, "carol", "dave"}, "is full: 1 of its 3 seats are free, and 2 wanted")
+	r.fails(1, []string{"reserve", p.Session, "carol", "dave"}, "is too full for 2 more: 1 of its 3 seats are free")
 	r.fails(1, []string{"reserve", p.Session, "carol", "carol"}, "twice")
 	r.equal("taken", r.session(p.Session).TakenSeats, 2)
 

@@ -33,7 +33,9 @@ func play(ctx context.Context, player string) error {
 	fmt.Fprintln(conn, seat)
 	go func() {
 		_, _ = io.Copy(conn, os.Stdin)
-		fmt.Fprintln(conn, "\nquit")
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			_ = tcp.CloseWrite()
+		}
 	}()
 	_, err = io.Copy(os.Stdout, conn)
 	return err

@@ -31,6 +31,11 @@ func applyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, result := range response.GetResults() {
+				for _, warning := range result.GetWarnings() {
+					progress("warning: %s %s: %s", result.GetKind(), result.GetName(), warning)
+				}
+			}
 			if in.json {
 				return printJSONArray(response.GetResults())
 			}

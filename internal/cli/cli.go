@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/dialing"
 )
 
 // The exit statuses.
@@ -68,8 +70,10 @@ func explain(err error) string {
 		return err.Error()
 	case connect.IsWireError(failure):
 		return failure.Message()
+	case dialing.IsUnsendable(failure):
+		return "an argument is not UTF-8 text"
 	default:
-		return "no answer from Berth: " + failure.Message() + "\nIs it running, and do BERTH_URL and BERTH_CA_FILE match it?"
+		return "no answer from Berth: " + failure.Message() + cmp.Or(dialing.Advice(failure), "; is it running, and is BERTH_URL right?")
 	}
 }
 

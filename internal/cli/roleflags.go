@@ -82,7 +82,7 @@ func addNodeFlags(command *cobra.Command) *nodeFlags {
 	offer := &f.config.Offer
 	flags.StringVar(&offer.Region, "region", fleet.DefaultRegion, "the node's `REGION`")
 	flags.StringVar(&offer.Name, "name", "", "the node's `NAME` (default: the host name with a suffix)")
-	flags.StringVar(&offer.Address, "address", "", "the `ADDRESS` that players connect to (default: the one from which this node reaches control)")
+	flags.StringVar(&offer.Address, "address", "", "the `ADDRESS` that players connect to (default: --bind, or the one from which this node reaches control)")
 	flags.StringVar(&offer.DNSName, "dns-name", "", "a DNS `NAME` of this node, for players and the games' certificate")
 	flags.StringVar(&f.config.Bind, "bind", "", "the `IP` that games listen on (default: all interfaces, unless --address is loopback)")
 	flags.StringVar(&f.ports, "ports", "20000-29999", "the `FIRST-LAST` ports for games; keep them out of the ephemeral range")
@@ -103,8 +103,10 @@ func (f *nodeFlags) check() error {
 	if firstErr != nil || lastErr != nil {
 		return usagef("--ports %s must be a range such as 20000-29999", words.Quote(f.ports))
 	}
-	if _, err := netip.ParseAddr(f.config.Bind); err != nil && f.config.Bind != "" {
+	if bind, err := netip.ParseAddr(f.config.Bind); err != nil && f.config.Bind != "" {
 		return usagef("--bind %s must be an IP address", words.Quote(f.config.Bind))
+	} else if !bind.IsUnspecified() {
+		offer.Address = cmp.Or(offer.Address, f.config.Bind)
 	}
 	offer.Region = fleet.RegionName(cmp.Or(offer.Region, fleet.DefaultRegion))
 	complete := *offer

@@ -125,6 +125,9 @@ func runUp(ctx context.Context, r *role, c *control.Control, set manifest.Set, o
 	}
 	for _, result := range results {
 		slog.Info("applied", "kind", result.Kind, "name", result.Name, "outcome", result.Outcome)
+		for _, warning := range result.Warnings {
+			slog.Warn(warning, "kind", result.Kind, "name", result.Name)
+		}
 	}
 	a, closeAgent, err := options.start(r, c.DialLocal)
 	if err != nil {

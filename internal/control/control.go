@@ -100,7 +100,7 @@ func startEngine(ctx context.Context, database string, games *pki.Authority, ret
 	}
 	loop := engine.New(db)
 	b := api.Backend{Engine: loop, Store: db, Keyring: &auth.Keyring{}, Hub: nodes.NewHub(loop, db, games), Watches: &api.Watches{}}
-	if err := loop.Load(ctx, b.Keyring, b.Hub, b.Watches); err != nil {
+	if err := loop.Load(ctx, b.Keyring, b.Hub, b.Watches, failureLog{}); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	c := &Control{backend: b}

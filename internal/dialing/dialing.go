@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -77,9 +78,30 @@ func Reason(err error) string {
 	return ""
 }
 
+// IsUnsendable reports whether a request could not be encoded, which happens when its text is not UTF-8.
+func IsUnsendable(err error) bool {
+	return !connect.IsWireError(err) && strings.Contains(err.Error(), "invalid UTF-8")
+}
+
+// Advice says what to do about a failure to connect, if there is a likely cause.
+func Advice(err error) string {
+	switch text := err.Error(); {
+	case errors.As(err, new(x509.HostnameError)):
+		return "; use one of those names, or add this one to control with --tls-name"
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return "; if control uses Berth's own authority, name its ca.pem with --ca-file or BERTH_CA_FILE"
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return "; control does not serve TLS, so use http://"
+	case strings.HasSuffix(text, "400 Bad Request"), strings.HasSuffix(text, "but got 400"):
+		return "; if control serves TLS, use https://"
+	default:
+		return ""
+	}
+}
+
 // IsTransient reports whether the same call may succeed later: the other side was away, or the connection broke.
 func IsTransient(err error) bool {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || err == nil {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || err == nil || IsUnsendable(err) {
 		return false
 	}
 	if Reason(err) != "" || connect.IsWireError(err) {

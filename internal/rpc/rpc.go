@@ -71,6 +71,8 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 func Options(maxBytes int) connect.HandlerOption {
 	return connect.WithHandlerOptions(
 		connect.WithInterceptors(errorMapper{}),
+		connect.WithCodec(strictJSON{"json"}),
+		connect.WithCodec(strictJSON{"json; charset=utf-8"}),
 		connect.WithReadMaxBytes(maxBytes),
 		connect.WithCompressMinBytes(16<<10),
 	)

@@ -3,6 +3,7 @@ package gameserver
 import (
 	"context"
 	"maps"
+	"strings"
 
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
@@ -64,7 +65,7 @@ func (s *Session) Finalize(ctx context.Context, data map[string]string) error {
 // AcceptPlayer checks the seat id that a connecting player presents, and makes the seat active.
 // It succeeds again for a player who reconnects. On any error, turn the player away.
 func (s *Session) AcceptPlayer(ctx context.Context, seatID string) (Seat, error) {
-	response, err := call(ctx, s.server, s.server.agent.AcceptPlayer, &berthv1.AcceptPlayerRequest{Session: s.ID(), Seat: seatID})
+	response, err := call(ctx, s.server, s.server.agent.AcceptPlayer, &berthv1.AcceptPlayerRequest{Session: s.ID(), Seat: strings.ToValidUTF8(seatID, "?")})
 	return seatOf(response.GetSeat()), err
 }
 

@@ -89,7 +89,7 @@ func (f fleetService) Apply(ctx context.Context, request *berthv1.ApplyRequest) 
 		return err
 	})
 	return &berthv1.ApplyResponse{Results: rpc.Each(results, func(a hosting.Applied) *berthv1.Applied {
-		return &berthv1.Applied{Kind: string(a.Kind), Name: a.Name, Outcome: a.Outcome}
+		return &berthv1.Applied{Kind: string(a.Kind), Name: a.Name, Outcome: a.Outcome, Warnings: a.Warnings}
 	})}, err
 }
 

@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/rpc"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
@@ -17,7 +19,10 @@ func nodeMessage(s *state.State, n fleet.Node) *berthv1.Node {
 	message := &berthv1.Node{
 		Name: n.ID, State: n.Meta().State, Reason: n.Reason, Region: n.Offer.Region, Address: n.Offer.Address, DnsName: n.Offer.DNSName,
 		FirstPort: int32(n.Offer.FirstPort), LastPort: int32(n.Offer.LastPort), MaxServers: int32(n.Offer.MaxServers),
-		ServerCount: int32(s.ServersByNode.Count(n.ID)), CreateTime: rpc.Time(n.CreatedAt), DrainDeadline: rpc.Time(n.DrainBy),
+		ServerCount: int32(s.ServersByNode.Count(n.ID) + len(s.Links[n.ID].Strays)), CreateTime: rpc.Time(n.CreatedAt), DrainDeadline: rpc.Time(n.DrainBy),
+	}
+	if strays := words.Keys(s.Links[n.ID].Strays); len(strays) > 0 {
+		message.Reason = "still runs servers that were given up: " + strings.Join(strays, ", ")
 	}
 	if !hosting.IsHeard(s, n.ID, time.Now()) {
 		message.State, message.Reason = "unknown", "its agent is not connected; its servers may still be running"

@@ -55,10 +55,10 @@ func (s serverService) ListServers(ctx context.Context, request *berthv1.ListSer
 func (s serverService) StopServer(ctx context.Context, request *berthv1.StopServerRequest) (*berthv1.StopServerResponse, error) {
 	var server fleet.Server
 	err := s.Engine.Do(ctx, func(tx state.Tx) (err error) {
-		if _, err = find(ctx, s.Backend, tx.Servers, request.GetId()); err != nil {
+		if server, err = find(ctx, s.Backend, tx.Servers, request.GetId()); err != nil {
 			return err
 		}
-		hosting.StopServer(tx, request.GetId(), "an operator stopped it", request.GetForce())
+		hosting.StopServer(tx, server, "an operator stopped it", request.GetForce())
 		server, err = find(ctx, s.Backend, tx.Servers, request.GetId())
 		return err
 	})

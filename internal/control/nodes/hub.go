@@ -205,6 +205,9 @@ func (h *Hub) receive(ctx context.Context, p *peer, message link.Up) {
 		}
 		p.disown(s, message.Servers)
 		if message.Heartbeat {
+			for _, desired := range hosting.StrayStops(s, p.node, time.Now()) {
+				p.want(desired)
+			}
 			p.bell.Ring()
 		}
 	})

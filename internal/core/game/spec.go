@@ -175,6 +175,11 @@ func MainPort[V any](ports map[string]V) string {
 	return words.Keys(ports)[0]
 }
 
+// PortVariable names the environment variable that has a port's number.
+func PortVariable(port string) string {
+	return "BERTH_PORT_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(port))
+}
+
 // LaunchOptions lists the options whose values are fixed when a server starts.
 func (s Spec) LaunchOptions() []string {
 	used := map[string]bool{}

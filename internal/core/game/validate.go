@@ -3,6 +3,7 @@ package game
 import (
 	"fmt"
 	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ const (
 	maxArguments = 256
 	maxPorts     = 16
 	maxEntries   = 128
+	maxPath      = 1024
 	maxLine      = 8 << 10
 	maxFileBytes = 256 << 10
 )
@@ -33,12 +35,27 @@ func (s Spec) Validate() fault.Problems {
 	return problems
 }
 
+// Warnings lists what is allowed, but often a mistake.
+func (s Spec) Warnings() (warnings []string) {
+	for _, name := range words.Keys(s.Ports) {
+		if s.Ready.SDK == NoSDK && !s.Uses("port."+name) {
+			warnings = append(warnings, fmt.Sprintf("nothing uses {{port.%s}}, so players reach the game only if it reads %s", name, PortVariable(name)))
+		}
+	}
+	return warnings
+}
+
 func (s Spec) validateProcess(problems *fault.Problems) {
 	if len(s.Command) == 0 || s.Command[0] == "" {
 		problems.Addf("command", `is required: the program and its arguments, such as ["./server", "--port", "{{port.game}}"]`)
 	}
+	variables := map[string]string{}
 	for _, name := range words.Keys(s.Ports) {
 		problems.Check("ports."+name, words.CheckName("the port name", name))
+		if other, taken := variables[PortVariable(name)]; taken {
+			problems.Addf("ports."+name, "would share the variable %s with port %s", PortVariable(name), other)
+		}
+		variables[PortVariable(name)] = name
 	}
 	for _, name := range words.Keys(s.Env) {
 		checkVariable("env."+name, name, problems)
@@ -66,8 +83,13 @@ func checkVariable(field, name string, problems *fault.Problems) {
 func (s Spec) validateFiles(problems *fault.Problems) {
 	total := 0
 	for _, name := range words.Keys(s.Files) {
-		if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, `\:`) {
-			problems.Addf("files."+name, "must be a path inside the server's directory, such as config/server.cfg")
+		if !fs.ValidPath(name) || name == "." || len(name) > maxPath || strings.ContainsAny(name, `\:`) {
+			problems.Addf("files."+name, "must be a path inside the server's directory, such as config/server.cfg, of at most %d bytes", maxPath)
+		}
+		for dir := path.Dir(name); len(name) <= maxPath && dir != "." && dir != "/"; dir = path.Dir(dir) {
+			if _, isFile := s.Files[dir]; isFile {
+				problems.Addf("files."+name, "lies inside %s, which is itself a file", dir)
+			}
 		}
 		total += len(s.Files[name].Text)
 	}
@@ -160,6 +182,8 @@ func (s Spec) validateTemplates(problems *fault.Problems) {
 			switch {
 			case strings.HasPrefix(name, "option."):
 				// The fleet decides which options exist.
+			case name == "port":
+				problems.Addf(t.field, "a port needs its name, such as {{port.%s}}", MainPort(s.Ports))
 			case !slices.Contains(known, name):
 				problems.Addf(t.field, "unknown placeholder %s; %s", words.Quote(name), words.Hint(name, append(known, "option.NAME")))
 			case strings.HasPrefix(name, "secret.") && !t.private:

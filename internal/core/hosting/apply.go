@@ -24,6 +24,8 @@ type Applied struct {
 	Kind    record.Kind
 	Name    string
 	Outcome string
+	// Warnings are about what is allowed, but often a mistake.
+	Warnings []string
 }
 
 func outcome(existed, same bool) string {
@@ -53,7 +55,7 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 			tx.Games.Put(g)
 			gameSources[g.Name] = document.Source
 		}
-		results = append(results, Applied{record.Game, g.Name, outcome(existed, same)})
+		results = append(results, Applied{record.Game, g.Name, outcome(existed, same), g.Spec.Warnings()})
 	}
 
 	var problems manifest.Errors
@@ -64,9 +66,11 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 		if !existed {
 			f = fleet.Fleet{Header: tx.Header(tx.NewID("fleet"), project), Name: document.Name}
 		}
-		results = append(results, Applied{record.Fleet, f.Name, outcome(existed, reflect.DeepEqual(f.Spec, document.Spec))})
+		same := reflect.DeepEqual(f.Spec, document.Spec)
 		f.Spec = document.Spec
 		problems = append(problems, document.Source.Errors(putFleet(tx, f))...)
+		f, _ = tx.Fleets.Get(f.ID)
+		results = append(results, Applied{record.Fleet, document.Name, outcome(existed, same), fleetWarnings(tx, f)})
 	}
 	for f := range tx.Fleets.All() {
 		source, changed := gameSources[f.Spec.Game]
@@ -79,6 +83,20 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 		}
 	}
 	return results, problems.Err()
+}
+
+func fleetWarnings(tx state.Tx, f fleet.Fleet) (warnings []string) {
+	for _, name := range words.Keys(f.Spec.Options) {
+		if f.Game.Ready.SDK == game.NoSDK && !slices.Contains(f.LaunchOptions, name) {
+			warnings = append(warnings, fmt.Sprintf("option %s has no effect: game %s has no SDK and does not use {{option.%[1]s}}", name, f.Spec.Game))
+		}
+	}
+	for _, region := range f.Spec.Regions {
+		if tx.Nodes.Len() > 0 && tx.NodesByRegion.Count(region) == 0 {
+			warnings = append(warnings, "no node is in region "+region)
+		}
+	}
+	return warnings
 }
 
 // findGame prefers a project's own game to a preset of the same name.

@@ -2,6 +2,7 @@ package hosting
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
@@ -50,7 +51,11 @@ func Tick(tx state.Tx) {
 		switch {
 		case p.Ended():
 		case !tx.Now.Before(p.Deadline) && !waitsOutSilence(tx, p):
-			giveUp(tx, p, session.TimedOut, fmt.Sprintf("no session within %s; it was %s", p.Timeout, p.Reason))
+			reason := fmt.Sprintf("no session within %s; it was %s", p.Timeout, p.Reason)
+			if !strings.Contains(reason, p.LastFailure) {
+				reason += "; an earlier server failed: " + p.LastFailure
+			}
+			giveUp(tx, p, session.TimedOut, reason)
 		case p.State == session.Offered:
 			leaveSilentNode(tx, p)
 		}

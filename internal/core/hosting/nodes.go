@@ -52,7 +52,7 @@ func Connect(tx state.Tx, hello exchange.Hello, identity string, linkID uint64) 
 		node.Offer = hello.Offer
 		tx.Nodes.Put(node)
 	}
-	tx.Links[name] = state.Link{ID: linkID, Instance: hello.Instance, HeardAt: tx.Now, Closing: hello.Closing}
+	tx.Links[name] = state.Link{ID: linkID, Instance: hello.Instance, HeardAt: tx.Now, Closing: hello.Closing, Strays: map[string]*fleet.Stop{}}
 	postponeDeadlines(tx, name, hello.Away)
 
 	reported := map[string]bool{}
@@ -109,10 +109,30 @@ func CheckLink(s *state.State, node string, linkID uint64) error {
 
 func observeAll(tx state.Tx, node string, observations []exchange.Observed) {
 	for _, seen := range observations {
+		strays := tx.Links[node].Strays
 		if server, ok := tx.Servers.Get(seen.ID); ok && server.Node == node && !server.Ended() {
 			observe(tx, server, seen)
+		} else if seen.Exit != nil {
+			delete(strays, seen.ID)
+		} else if _, known := strays[seen.ID]; !known {
+			strays[seen.ID] = nil
 		}
 	}
+}
+
+// StrayStops lists the stops that are wanted of a node's strays. No generation orders them, so they are sent with every heartbeat.
+func StrayStops(s *state.State, name string, now time.Time) []exchange.Desired {
+	node, _ := s.Nodes.Get(name)
+	var wanted []exchange.Desired
+	for id, stop := range s.Links[name].Strays {
+		if !node.DrainBy.IsZero() && (stop == nil || node.DrainBy.Before(stop.At)) {
+			stop = &fleet.Stop{Cause: fleet.StopDrain, Message: "its node is being drained", At: node.DrainBy}
+		}
+		if stop != nil {
+			wanted = append(wanted, exchange.Desired{ID: id, Forget: true, Stop: desiredStop(stop, now)})
+		}
+	}
+	return wanted
 }
 
 // Disconnect notes that a connection has closed. The node's servers are unknown from here on, not dead.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/access"
@@ -154,7 +155,7 @@ func regionsByLatency(known []string, request Request) ([]string, error) {
 	if len(rank(0)) > 0 {
 		return nil, fault.Invalid.Errorf("no region of the fleet is within %g ms of every player", request.MaxLatency)
 	}
-	return nil, fault.UnknownRegion.Errorf("no region of the fleet has a latency from every player; %s", words.Hint(latencies[0].Region, known))
+	return nil, fault.UnknownRegion.Errorf("no region of the fleet has a latency from every player; its regions are [%s]", strings.Join(known, ", "))
 }
 
 // Abort ends a placement that is not yet final. Aborting it again changes nothing.
@@ -184,7 +185,7 @@ func giveUp(tx state.Tx, p session.Placement, to session.PlacementState, reason 
 // requeue takes a placement off its server. If the server is to blame, that counts against the placement.
 func requeue(tx state.Tx, p session.Placement, reason string, blame bool) {
 	if blame {
-		p.Failures, p.FailedServer = p.Failures+1, p.Server
+		p.Failures, p.FailedServer, p.LastFailure = p.Failures+1, p.Server, reason
 	}
 	p = detach(tx, p, reason)
 	if p.Failures >= maxFailures {

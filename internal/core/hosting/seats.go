@@ -32,7 +32,7 @@ func Reserve(tx state.Tx, s session.Session, party []session.Guest, key string) 
 		return nil, fault.SessionClosed.Errorf("session %s is closed to new players", s.ID)
 	}
 	if free := s.Settings.Seats - len(held); newcomers > free {
-		return nil, fault.SessionFull.Errorf("session %s is full: %d of its %d seats are free, and %d wanted", s.ID, free, s.Settings.Seats, newcomers)
+		return nil, fault.SessionFull.Errorf("session %s is too full for %d more: %d of its %d seats are free", s.ID, newcomers, free, s.Settings.Seats)
 	}
 	seats := make([]session.Seat, len(party))
 	for i, guest := range party {

@@ -14,12 +14,18 @@ import (
 // stableAfter is how long a server has to stay ready to end its node's crash loop.
 const stableAfter = 10 * time.Second
 
-// StopServer stops a server on request, at once if force is set. One that has ended stays as it is.
-func StopServer(tx state.Tx, id, message string, force bool) {
-	if force {
-		stopServerBy(tx, id, fleet.Stop{Cause: fleet.StopRequested, Message: message, At: tx.Now})
+// StopServer stops a server on request, at once if force is set. That reaches a stray too; any other ended one stays as it is.
+func StopServer(tx state.Tx, server fleet.Server, message string, force bool) {
+	stop := fleet.Stop{Cause: fleet.StopRequested, Message: message, At: tx.Now}
+	if _, stray := tx.Links[server.Node].Strays[server.ID]; stray {
+		if !force {
+			stop.At = tx.Now.Add(server.StopTimeout)
+		}
+		tx.Links[server.Node].Strays[server.ID] = &stop
+	} else if force {
+		stopServerBy(tx, server.ID, stop)
 	} else {
-		stopServer(tx, id, fleet.StopRequested, message)
+		stopServer(tx, server.ID, stop.Cause, message)
 	}
 }
 
@@ -230,7 +236,7 @@ func Desire(s *state.State, server fleet.Server, now time.Time) exchange.Desired
 		return desired
 	}
 	if server.Stop != nil {
-		desired.Stop = &exchange.Stop{Cause: server.Stop.Cause, Message: server.Stop.Message, Within: max(server.Stop.Grace, server.Stop.At.Sub(now))}
+		desired.Stop = desiredStop(server.Stop, now)
 	} else if f, ok := s.Fleets.Get(server.FleetID); ok && !server.Observed {
 		desired.Launch = &exchange.Launch{FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats}
 	}
@@ -238,4 +244,8 @@ func Desire(s *state.State, server fleet.Server, now time.Time) exchange.Desired
 		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed, Acknowledged: hosted.State != session.Activating}
 	}
 	return desired
+}
+
+func desiredStop(stop *fleet.Stop, now time.Time) *exchange.Stop {
+	return &exchange.Stop{Cause: stop.Cause, Message: stop.Message, Within: max(stop.Grace, stop.At.Sub(now))}
 }

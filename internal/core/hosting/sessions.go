@@ -55,7 +55,8 @@ func EndSession(tx state.Tx, s session.Session, force bool) (session.Session, er
 		return s, fault.SessionNotActive.Errorf("session %s is not active yet; abort placement %s instead", s.ID, s.Placement)
 	}
 	if !s.Ended() {
-		StopServer(tx, s.Server, "the session was ended on request", force)
+		server, _ := tx.Servers.Get(s.Server)
+		StopServer(tx, server, "the session was ended on request", force)
 		s, _ = tx.Sessions.Get(s.ID)
 	}
 	return s, nil

@@ -212,10 +212,12 @@ func (p pool) whyBlocked(placement session.Placement) string {
 	where := "any region"
 	if len(placement.Regions) > 0 {
 		where = strings.Join(placement.Regions, " or ")
+	} else if len(p.regions) > 0 {
+		where = strings.Join(p.regions, " or ")
 	}
 	nodes := p.nodesFor(placement)
 	if len(nodes) == 0 {
-		return "waiting for capacity: no node is available in " + where
+		return "waiting for capacity: no node in " + where + " is connected and in use"
 	}
 	if p.atMax() {
 		return fmt.Sprintf("waiting for capacity: the fleet is at its max of %d servers", p.fleet.Spec.Max)
@@ -223,7 +225,7 @@ func (p pool) whyBlocked(placement session.Placement) string {
 	if i := slices.IndexFunc(nodes, p.backsOff); i >= 0 {
 		return "waiting to retry after a crash: " + p.fleet.Crashes[nodes[i].ID].Reason
 	}
-	return "waiting for capacity: every node is full in " + where
+	return "waiting for capacity: every node in " + where + " is at its limit of servers or ports"
 }
 
 // makeRoom stops one of the fleet's spares if that lets placement start a server of its own:

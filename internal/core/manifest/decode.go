@@ -111,6 +111,10 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, field string
 			fields[name] = f.Index
 		}
 	}
+	if node.Kind != yaml.MappingNode {
+		d.problems.Addf(field, "must be a mapping with the fields %s, not %s", strings.Join(words.Keys(fields), ", "), describe(node))
+		return
+	}
 	d.eachEntry(node, field, func(key, inner string, value *yaml.Node) {
 		if index, ok := fields[key]; ok {
 			d.decode(value, into.FieldByIndex(index), inner)

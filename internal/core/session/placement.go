@@ -59,6 +59,7 @@ type Placement struct {
 	// Failures counts the servers that failed this placement; FailedServer is the last of them.
 	Failures     int    `json:"failures,omitempty"`
 	FailedServer string `json:"failedServer,omitempty"`
+	LastFailure  string `json:"lastFailure,omitempty"`
 	// Evicted is an idle server that was stopped to make room for this placement.
 	Evicted string `json:"evicted,omitempty"`
 

@@ -24,6 +24,8 @@ type Link struct {
 	Instance string
 	HeardAt  time.Time
 	Closing  bool
+	// Strays are servers that run on the node although control has ended them, each with the stop that was asked for, if any.
+	Strays map[string]*fleet.Stop
 }
 
 // State is every live record. One goroutine uses it at a time.

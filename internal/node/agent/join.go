@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/dialing"
 	"github.com/berth/berth/internal/link"
 )
 
@@ -83,7 +84,7 @@ func (j Join) dial(ctx context.Context, address, token string) (net.Conn, error)
 		return localConn{Conn: link.OverWebSocket(ctx, socket), local: local}, nil
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, fault.Unauthenticated.Errorf("%v; if control uses Berth's own authority, pass its ca.pem with --ca-file", errors.Unwrap(err))
+		return nil, fault.Unauthenticated.Errorf("%v%s", errors.Unwrap(err), dialing.Advice(err))
 	}
 	if response != nil && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
 		defer response.Body.Close()
@@ -91,7 +92,7 @@ func (j Join) dial(ctx context.Context, address, token string) (net.Conn, error)
 		_ = json.NewDecoder(io.LimitReader(response.Body, 1024)).Decode(&refusal) // the status says enough
 		return nil, fault.Unauthenticated.Errorf("%s refused the node token: %s", address, refusal.Message)
 	}
-	return nil, err
+	return nil, fmt.Errorf("%w%s", err, dialing.Advice(err))
 }
 
 // localConn knows the address from which this machine reaches control.

@@ -32,15 +32,19 @@ func (s *server) probe(ctx context.Context) {
 		if !starting && spec.HealthTimeout() == 0 {
 			return
 		}
-		answered, heard := ask(ctx, *spec.Ready.Probe, spec.Ports[name], address)
+		answered, reply := ask(ctx, *spec.Ready.Probe, spec.Ports[name], address)
 		wait := spec.HealthTimeout() / 4
 		switch {
 		case answered && starting:
 			s.becomeReady()
 		case answered:
 			s.Health(true)
-		case starting && heard:
+		case starting && len(reply) > 0:
 			wait = retryAfterReply
+			s.mu.Lock()
+			s.probeReply = reply
+			s.mu.Unlock()
+			s.wake.Ring()
 		case starting:
 			wait = retryAfterRefusal
 		}
@@ -50,8 +54,8 @@ func (s *server) probe(ctx context.Context) {
 	}
 }
 
-// ask sends one probe, over TCP unless the port is UDP only. heard says that something came back.
-func ask(ctx context.Context, probe game.Probe, protocol game.Protocol, address string) (answered, heard bool) {
+// ask sends one probe, over TCP unless the port is UDP only.
+func ask(ctx context.Context, probe game.Probe, protocol game.Protocol, address string) (answered bool, reply []byte) {
 	network, patience := "tcp", tcpPatience
 	if protocol == game.UDP {
 		network, patience = "udp", udpPatience
@@ -60,25 +64,24 @@ func ask(ctx context.Context, probe game.Probe, protocol game.Protocol, address 
 	defer cancel()
 	conn, err := (&net.Dialer{}).DialContext(ctx, network, address)
 	if err != nil {
-		return false, false
+		return false, nil
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	// Dialling a closed loopback port in the ephemeral range can connect a socket to itself.
 	if conn.LocalAddr().String() == conn.RemoteAddr().String() {
-		return false, false
+		return false, nil
 	}
 	if request := probe.Request(); len(request) > 0 {
 		if _, err := conn.Write(request); err != nil {
-			return false, false
+			return false, nil
 		}
 	}
-	var reply []byte
 	for part := make([]byte, 2048); err == nil && len(reply) < maxReplyBytes; {
 		var size int
 		size, err = conn.Read(part)
 		if reply = append(reply, part[:size]...); probe.Accepts(reply) {
-			return true, true
+			return true, reply
 		}
 	}
-	return false, len(reply) > 0
+	return false, reply
 }

@@ -33,6 +33,7 @@ type server struct {
 	// The rest is not stored.
 	status      driver.Status
 	attachments []*attachment
+	probeReply  []byte
 	healthyAt   time.Time
 	unhealthy   int
 	unsaved     bool
@@ -121,6 +122,11 @@ func (s *server) want(desired exchange.Desired) {
 		s.record.want(desired)
 	case s.record.Exit != nil:
 		s.forgotten = true
+	case desired.Stop != nil:
+		before := s.record.Stop
+		if s.record.requestStop(desired.Stop.Cause, desired.Stop.Message, desired.Stop.Within); s.record.Stop == before {
+			return
+		}
 	case !s.record.DisownedAt.IsZero():
 		return
 	default:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/words"
 )
 
 // reconnectTime is how long an SDK may need to report its health again after the agent was away.
@@ -97,11 +98,29 @@ func (v *supervisor) stepRunning(r record, logMatched bool, healthyAt time.Time)
 		v.becomeReady()
 		return 0
 	case !r.WaitingSince.IsZero():
-		return v.failAfter(left(r.WaitingSince, spec.StartTimeout()), fleet.StopNotReady, fmt.Sprintf("it was not ready within %s", spec.StartTimeout()))
+		return v.failAfter(left(r.WaitingSince, spec.StartTimeout()), fleet.StopNotReady, fmt.Sprintf("it was not ready within %s: %s", spec.StartTimeout(), v.awaited(r)))
 	case spec.HealthTimeout() > 0:
 		return v.failAfter(left(healthyAt, spec.HealthTimeout()), fleet.StopUnhealthy, fmt.Sprintf("it gave no sign of health for %s", spec.HealthTimeout()))
 	default:
 		return forever
+	}
+}
+
+// awaited says what a server that is not ready has failed to do.
+func (v *supervisor) awaited(r record) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch ready := r.Launch.Game.Ready; {
+	case ready.Log != "":
+		return fmt.Sprintf("no line of its output matched %s (output that the program buffers is not seen)", words.Quote(ready.Log))
+	case ready.Probe != nil && len(v.probeReply) > 0:
+		return "its probe got the reply " + words.Quote(string(v.probeReply[:min(len(v.probeReply), 40)]))
+	case ready.Probe != nil:
+		return "its probe got no reply"
+	case len(v.attachments) == 0:
+		return fmt.Sprintf("no %s SDK is connected", ready.SDK)
+	default:
+		return "its SDK is connected, but has not said that it is ready"
 	}
 }
 

@@ -62,7 +62,7 @@ func (r *Runtime) prepare(launch driver.Launch, ports map[string]keeper.Port) (*
 	}
 	for name, port := range ports {
 		values["port."+name] = strconv.Itoa(port.Number)
-		env["BERTH_PORT_"+strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))] = values["port."+name]
+		env[game.PortVariable(name)] = values["port."+name]
 	}
 	care := keeper.Care{ReadyPattern: spec.Ready.Log, Logs: spec.Logs, Ports: ports, Bind: values[game.VarBind]}
 	for name, file := range spec.Secrets {
@@ -99,6 +99,9 @@ func findProgram(name string) (string, error) {
 	if err == nil {
 		return path, nil
 	}
+	if strings.Contains(filepath.Base(name), " ") {
+		return "", fmt.Errorf("%w; each argument must be an item of its own in the command's list", err)
+	}
 	if filepath.Base(name) != name {
 		return "", err
 	}
@@ -108,6 +111,26 @@ func findProgram(name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("the program %q is not on this node's PATH; install it, or write ./%s if it lies beside the manifest", name, name)
+}
+
+// explainScript adds the likely cause where the kernel's error for a script misleads.
+func explainScript(path string, err error) error {
+	start := make([]byte, 256)
+	if file, err := os.Open(path); err == nil {
+		_, _ = file.Read(start) // then there is nothing to add
+		_ = file.Close()
+	}
+	first, _, _ := strings.Cut(string(start), "\n")
+	switch script := strings.HasPrefix(first, "#!"); {
+	case script && strings.HasSuffix(first, "\r"):
+		return fmt.Errorf("%w; the script has Windows line ends", err)
+	case script && strings.Contains(err.Error(), "no such file"):
+		return fmt.Errorf("%w; the interpreter in its first line, %q, is missing", err, first)
+	case strings.Contains(err.Error(), "exec format error"):
+		return fmt.Errorf(`%w; it is built for another system, or is a script that does not start with "#!"`, err)
+	default:
+		return err
+	}
 }
 
 func (r *Runtime) writeFiles(launch driver.Launch, work string, values map[string]string) error {

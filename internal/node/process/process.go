@@ -80,7 +80,9 @@ func (r *Runtime) Start(ctx context.Context, launch driver.Launch, watch func(dr
 	}
 	command, err := r.prepare(launch, ports)
 	if err == nil {
-		_, err = r.keeper.Keep(ctx, launch.ID, command, r.relay(watch))
+		if _, err = r.keeper.Keep(ctx, launch.ID, command, r.relay(watch)); err != nil {
+			err = explainScript(command.Path, err)
+		}
 	}
 	if err != nil {
 		r.ports.free(launch.ID)

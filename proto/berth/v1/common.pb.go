@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ErrorInfo is a detail of every error. Its reason is also in the Berth-Reason header or trailer.
+// ErrorInfo is a detail of every refusal of a well-formed request. Its reason is also in the Berth-Reason header or trailer.
 type ErrorInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The exact cause, such as "session_full". Later versions may add causes.

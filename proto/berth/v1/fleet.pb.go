@@ -188,7 +188,9 @@ type Applied struct {
 	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// created, updated or unchanged.
-	Outcome       string `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Outcome string `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// What is allowed, but often a mistake.
+	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +244,13 @@ func (x *Applied) GetOutcome() string {
 		return x.Outcome
 	}
 	return ""
+}
+
+func (x *Applied) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 type Game struct {
@@ -1062,11 +1071,12 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\fApplyRequest\x120\n" +
 	"\tmanifests\x18\x01 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\"<\n" +
 	"\rApplyResponse\x12+\n" +
-	"\aresults\x18\x01 \x03(\v2\x11.berth.v1.AppliedR\aresults\"K\n" +
+	"\aresults\x18\x01 \x03(\v2\x11.berth.v1.AppliedR\aresults\"g\n" +
 	"\aApplied\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\aoutcome\x18\x03 \x01(\tR\aoutcome\"\x9c\x01\n" +
+	"\aoutcome\x18\x03 \x01(\tR\aoutcome\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\x9c\x01\n" +
 	"\x04Game\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06preset\x18\x02 \x01(\bR\x06preset\x12+\n" +
