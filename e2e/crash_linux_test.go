@@ -2,8 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -51,7 +55,10 @@ func TestAKillLosesNothingAtAnyStageOfAPlacement(t *testing.T) {
 		spawned := make(chan *berthv1.Placement)
 		started := make(chan string, 100)
 		go func() {
-			p, _ := r.Client.Spawn(r.t.Context(), request, func(p *berthv1.Placement) { started <- p.Id })
+			p, err := r.Client.Spawn(r.t.Context(), request, func(p *berthv1.Placement) { started <- p.Id })
+			if err != nil && r.t.Context().Err() == nil {
+				r.t.Error(err)
+			}
 			spawned <- p
 		}()
 		id := <-started
@@ -83,7 +90,7 @@ func TestAKillLosesNothingAtAnyStageOfAPlacement(t *testing.T) {
 }
 
 func TestAnOutageLongerThanEveryDeadlineEndsNothing(t *testing.T) {
-	const deadline = 5 * time.Second
+	const deadline = 8 * time.Second
 	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "paused": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
@@ -150,22 +157,50 @@ func TestWhatAGameDoesWhileControlIsAwayArrivesLater(t *testing.T) {
 	})
 }
 
+// relay passes connections on to address, and loses the answers while dropping is set.
+func relay(t *testing.T, address string, dropping *atomic.Bool) string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far, err := net.Dial("tcp", address)
+			if err != nil {
+				near.Close()
+				continue
+			}
+			go func() {
+				_, _ = io.Copy(far, near)
+				far.Close()
+			}()
+			go func() {
+				defer near.Close()
+				buffer := make([]byte, 4096)
+				for size, err := far.Read(buffer); err == nil; size, err = far.Read(buffer) {
+					if !dropping.Load() {
+						_, _ = near.Write(buffer[:size])
+					}
+				}
+			}()
+		}
+	}()
+	return listener.Addr().String()
+}
+
 func TestAnAcceptThatTheGameNeverHeardOfIsTakenBack(t *testing.T) {
 	r := newRig(t)
-	control, agent := r.Control(), r.Agent("paris", "eu")
+	r.Control()
+	var dropping atomic.Bool
+	r.Env["BERTH_URL"] = "http://" + relay(t, strings.TrimPrefix(r.Env["BERTH_URL"], "http://"), &dropping)
+	agent := r.Agent("paris", "eu")
 	r.apply(arena{sdk: "gamelift"})
 	p := r.spawn(nil)
 	seat := r.reserve(p.Session, "alice")
 
-	// The call waits in control's socket, and the agent is frozen before the answer comes.
-	control.Signal(syscall.SIGSTOP)
+	dropping.Store(true)
 	r.connect(p).send("join " + seat)
-	await(t, "the agent has passed the call on", func() bool { return fileHas(r.Path("paris", "node", "records", p.Server+".json"), "retract") })
-	time.Sleep(200 * time.Millisecond)
-	agent.Signal(syscall.SIGSTOP)
-	control.Signal(syscall.SIGCONT)
 	awaitState(r, r.seat, seat, "active")
 	agent.Stop(syscall.SIGKILL)
+	dropping.Store(false)
 	agent.Start()
 	r.contains(awaitState(r, r.seat, seat, "reserved").Reason, "did not hear")
 }
@@ -205,9 +240,12 @@ func TestAKeeperThatHangsIsReplaced(t *testing.T) {
 	up := r.Up()
 	r.apply(arena{})
 	game := r.connect(r.spawn(nil))
-	_ = syscall.Kill(up.KeeperPID(), syscall.SIGSTOP)
+	hung := up.KeeperPID()
+	_ = syscall.Kill(hung, syscall.SIGSTOP)
+	await(t, "it has stopped", func() bool { return fileHas(fmt.Sprintf("/proc/%d/status", hung), "T (stopped)") })
 	r.spawn(nil)
 	game.do("ping")
+	r.contains(up.Output(), "the keeper does not answer")
 	r.assertNoLeaks()
 }
 

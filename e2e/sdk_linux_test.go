@@ -165,7 +165,7 @@ func TestADrainTellsServersWhyAndWhen(t *testing.T) {
 func TestPoorHealthStopsAServer(t *testing.T) {
 	forEachSDK(t, func(r rig, sdk string) {
 		r.Up()
-		r.apply(arena{sdk: sdk, flags: "-stubborn", game: "health: {timeout: 6s}\nstop: {timeout: 5s}"})
+		r.apply(arena{sdk: sdk, flags: "-stubborn", game: "health: {timeout: 12s}\nstop: {timeout: 5s}"})
 		sick, silent := r.spawn(nil), r.spawn(nil)
 		game := r.connect(sick)
 		r.Must("drain", r.server(sick.Server).Node, "--deadline", "1h")
@@ -180,7 +180,7 @@ func TestPoorHealthStopsAServer(t *testing.T) {
 			r.equal("cause", told.Cause, "unhealthy")
 		}
 		r.contains(awaitState(r, r.server, sick.Server, "failed").Reason, "poor health 3 times")
-		r.contains(awaitState(r, r.server, silent.Server, "failed").Reason, "no sign of health for 6s")
+		r.contains(awaitState(r, r.server, silent.Server, "failed").Reason, "no sign of health for 12s")
 		r.assertNoLeaks()
 	})
 }

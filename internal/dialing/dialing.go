@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -99,23 +100,17 @@ func Advice(err error) string {
 	}
 }
 
-// IsTransient reports whether the same call may succeed later: the other side was away, or the connection broke.
-func IsTransient(err error) bool {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || err == nil || IsUnsendable(err) {
+// isTransient reports whether the same call may succeed later: the other side was away, or the connection broke.
+func isTransient(err error) bool {
+	failure, ok := errors.AsType[*connect.Error](err)
+	switch {
+	case !ok || IsUnsendable(err) || Advice(err) != "" || errors.As(err, new(*tls.CertificateVerificationError)):
 		return false
-	}
-	if Reason(err) != "" || connect.IsWireError(err) {
-		return connect.CodeOf(err) == connect.CodeUnavailable
-	}
-	switch connect.CodeOf(err) {
-	case connect.CodeUnavailable, connect.CodeInternal, connect.CodeInvalidArgument:
-		// The last two are how Connect reports a reply that was cut short.
-		return true
-	case connect.CodeUnknown:
-		_, fromConnect := errors.AsType[*connect.Error](err)
-		return fromConnect
+	case Reason(err) != "" || connect.IsWireError(err):
+		return failure.Code() == connect.CodeUnavailable
 	default:
-		return false
+		// Connect gives a broken connection almost any code, even "canceled". These come only from an HTTP status.
+		return !slices.Contains([]connect.Code{connect.CodeUnimplemented, connect.CodeUnauthenticated, connect.CodePermissionDenied}, failure.Code())
 	}
 }
 
@@ -123,7 +118,7 @@ func IsTransient(err error) bool {
 func Retry(ctx context.Context, call func() error) error {
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := call()
-		if !IsTransient(err) {
+		if !isTransient(err) || ctx.Err() != nil {
 			return err
 		}
 		select {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -103,5 +103,6 @@ func persist(ctx context.Context, call func(working func()) error) error {
 
 func neverArrived(err error) bool {
 	network, ok := errors.AsType[*net.OpError](err)
-	return ok && network.Op == "dial" || errors.As(err, new(tls.RecordHeaderError))
+	// A connection that was reset at once did find something listening.
+	return ok && network.Op == "dial" && !errors.Is(err, syscall.ECONNRESET)
 }

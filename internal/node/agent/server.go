@@ -31,13 +31,14 @@ type server struct {
 	mu     sync.Mutex
 	record record
 	// The rest is not stored.
-	status      driver.Status
-	attachments []*attachment
-	probeReply  []byte
-	healthyAt   time.Time
-	unhealthy   int
-	unsaved     bool
-	forgotten   bool
+	status       driver.Status
+	attachments  []*attachment
+	probeReply   []byte
+	healthyAt    time.Time
+	unhealthy    int
+	unsaved      bool
+	exitReported bool
+	forgotten    bool
 }
 
 func newServer(a *Agent, r record) *server {
@@ -107,10 +108,11 @@ func (s *server) saveLocked() {
 	s.unsaved = err != nil
 }
 
-// observed describes the server, unless its start is still under way.
+// observed describes the server for a report, unless its start is still under way.
 func (s *server) observed() (exchange.Observed, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.exitReported = s.record.Exit != nil
 	return s.record.observed(len(s.attachments) > 0), s.record.PID != 0 || s.record.Exit != nil
 }
 
@@ -121,7 +123,8 @@ func (s *server) want(desired exchange.Desired) {
 	case !desired.Forget:
 		s.record.want(desired)
 	case s.record.Exit != nil:
-		s.forgotten = true
+		// A stray is disowned while it runs, and control still has to hear of its end.
+		s.forgotten = s.exitReported
 	case desired.Stop != nil:
 		before := s.record.Stop
 		if s.record.requestStop(desired.Stop.Cause, desired.Stop.Message, desired.Stop.Within); s.record.Stop == before {

@@ -41,7 +41,7 @@ type frame struct {
 
 // gameLift is a client of the GameLift Server SDK 5 protocol with the strictest habit of each official SDK:
 // TLS 1.2 only, a slash added to the path, a session dropped unless it is ready, no second
-// ActivateServerProcess and no resent call after a reconnection, and no reconnection after a polite close.
+// ActivateServerProcess and no resent seat call after a reconnection, and no reconnection after a polite close.
 type gameLift struct {
 	address  string
 	ready    atomic.Bool
@@ -139,7 +139,12 @@ func (g *gameLift) activate() {
 	if !mayAcknowledge() {
 		return
 	}
-	if _, err := g.call("ActivateGameSession", map[string]any{}); err != nil {
+	reply, err := g.call("ActivateGameSession", map[string]any{})
+	if reply.StatusCode == 0 {
+		// The call went into a socket that was already dead. The C++ SDK sends it again, too.
+		_, err = g.call("ActivateGameSession", map[string]any{})
+	}
+	if err != nil {
 		g.finished <- err
 	} else if *matchTime > 0 {
 		time.Sleep(*matchTime)
