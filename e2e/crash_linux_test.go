@@ -212,8 +212,7 @@ func TestTheKeepersDeathStopsNoServer(t *testing.T) {
 	p := r.spawn(nil)
 	game := r.connect(p)
 	killKeeper := func() {
-		var pid int
-		await(t, "a keeper runs", func() bool { pid = up.KeeperPID(); return pid != 0 })
+		pid := up.AwaitKeeper()
 		_ = syscall.Kill(pid, syscall.SIGKILL)
 		await(t, "it has gone", func() bool { return up.KeeperPID() != pid })
 	}
@@ -240,7 +239,7 @@ func TestAKeeperThatHangsIsReplaced(t *testing.T) {
 	up := r.Up()
 	r.apply(arena{})
 	game := r.connect(r.spawn(nil))
-	hung := up.KeeperPID()
+	hung := up.AwaitKeeper()
 	_ = syscall.Kill(hung, syscall.SIGSTOP)
 	await(t, "it has stopped", func() bool { return fileHas(fmt.Sprintf("/proc/%d/status", hung), "T (stopped)") })
 	r.spawn(nil)
@@ -268,7 +267,7 @@ func TestAfterARebootSessionsEndAndFleetsFillAgain(t *testing.T) {
 	r.apply(arena{sdk: "berth", fleet: "warm: 1"})
 	p := r.spawn(nil)
 	seat, old := r.reserve(p.Session, "alice"), r.awaitReady(1)[0]
-	keeper := up.KeeperPID()
+	keeper := up.AwaitKeeper()
 	up.Stop(syscall.SIGKILL)
 	_ = syscall.Kill(keeper, syscall.SIGKILL)
 	for _, pids := range r.Processes() {

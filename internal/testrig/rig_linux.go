@@ -200,6 +200,13 @@ func (role *Role) KeeperPID() int {
 	return pid
 }
 
+// AwaitKeeper returns the pid of the node's keeper once one runs. It is safe to signal: pid zero would mean the test's own process group.
+func (role *Role) AwaitKeeper() (pid int) {
+	role.rig.T.Helper()
+	Await(role.rig.T, "a keeper runs", func() bool { pid = role.KeeperPID(); return pid != 0 })
+	return pid
+}
+
 // As returns a client with the given token.
 func (r *Rig) As(token string) *client.Client {
 	r.T.Helper()
