@@ -9,6 +9,8 @@ connect_version=$(version_of connectrpc.com/connect)
 
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/berth-tools/$buf_version-$lint_version-$protobuf_version-$connect_version"
 export PATH="$tools/bin:$PATH"
+# Cached findings name files by absolute path, so a cache shared with a deleted checkout reports false ones.
+export GOLANGCI_LINT_CACHE="$tools/lint-cache/$(pwd -P | cksum | cut -d' ' -f1)"
 
 if [ ! -e "$tools/complete" ]; then
   rm -rf "$tools"
