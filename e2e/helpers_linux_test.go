@@ -188,7 +188,7 @@ func (r rig) awaitLog(server, text string) {
 }
 
 // assertNoLeaks waits until the live servers are exactly the running processes, each with a port of its own,
-// and no ended server has left a control group or a bound port.
+// and no ended server has left a process or a control group.
 func (r rig) assertNoLeaks() {
 	r.t.Helper()
 	var problem string

@@ -10,6 +10,8 @@ import (
 	"github.com/berth/berth/internal/core/words"
 )
 
+const drainMessage = "its node is being drained"
+
 const maxDrainDeadline = 7 * 24 * time.Hour
 
 // IsHeard reports whether a node's agent is connected and has spoken just now.
@@ -126,7 +128,7 @@ func StrayStops(s *state.State, name string, now time.Time) []exchange.Desired {
 	var wanted []exchange.Desired
 	for id, stop := range s.Links[name].Strays {
 		if !node.DrainBy.IsZero() && (stop == nil || node.DrainBy.Before(stop.At)) {
-			stop = &fleet.Stop{Cause: fleet.StopDrain, Message: "its node is being drained", At: node.DrainBy}
+			stop = &fleet.Stop{Cause: fleet.StopDrain, Message: drainMessage, At: node.DrainBy}
 		}
 		if stop != nil {
 			wanted = append(wanted, exchange.Desired{ID: id, Forget: true, Stop: desiredStop(stop, now)})
@@ -180,7 +182,7 @@ func Drain(tx state.Tx, name string, deadline *time.Duration, reason string) err
 		}
 	}
 	tx.Nodes.Put(node)
-	message := "its node is being drained"
+	message := drainMessage
 	if reason != "" {
 		message += ": " + reason
 	}

@@ -73,7 +73,7 @@ func retireIfUnwanted(tx state.Tx, server fleet.Server) bool {
 	node, _ := tx.Nodes.Get(server.Node)
 	switch {
 	case node.Draining:
-		stopServer(tx, server.ID, fleet.StopDrain, "its node is being drained")
+		stopServer(tx, server.ID, fleet.StopDrain, drainMessage)
 	case f.Revision != server.Revision:
 		stopServer(tx, server.ID, fleet.StopOutdated, "its game or fleet has changed")
 	case !f.Serves(server.Region) || node.Offer.Region != server.Region:

@@ -25,9 +25,12 @@ func CreateProject(tx state.Tx, name string, earlier *access.Project) (access.Pr
 	if earlier != nil {
 		return *earlier, nil
 	}
+	if err := words.CheckName("the project name", name); err != nil {
+		return access.Project{}, err
+	}
 	project := access.Project{Header: tx.Header(name, "")}
 	tx.Projects.Put(project)
-	return project, words.CheckName("the project name", name)
+	return project, nil
 }
 
 // EnsureDefaultProject creates the default project in a new store.

@@ -130,15 +130,14 @@ func (s *socket) push(ctx context.Context, attachment serversdk.Attachment) {
 			return
 		}
 		view := s.server.View()
-		tell := func(news string, message object) {
-			attachment.TellOnce(news, func() error { return s.send(ctx, message) })
-		}
 		if view.Session != nil {
-			tell(view.Session.ID, createGameSession(view))
+			attachment.TellOnce(view.Session.ID, func() error { return s.send(ctx, createGameSession(view)) })
 		}
 		if view.Stop != nil {
 			at := view.Stop.At.UnixMilli()
-			tell("stop at "+strconv.FormatInt(at, 10), object{"Action": "TerminateProcess", "TerminationTime": at})
+			attachment.TellOnce("stop at "+strconv.FormatInt(at, 10), func() error {
+				return s.send(ctx, object{"Action": "TerminateProcess", "TerminationTime": at})
+			})
 		}
 	}
 }

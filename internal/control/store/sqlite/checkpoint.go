@@ -3,6 +3,8 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+
+	"github.com/berth/berth/internal/link"
 )
 
 // commitsPerCheckpoint is about 4 MiB of log.
@@ -12,12 +14,12 @@ const commitsPerCheckpoint = 64
 // runs inside a commit and holds its callers up; with this one it only has the last few pages left to do.
 type checkpointer struct {
 	db   *sql.DB
-	due  chan struct{}
+	due  link.Bell
 	done chan struct{}
 }
 
 func startCheckpointer(ctx context.Context, db *sql.DB) *checkpointer {
-	c := &checkpointer{db: db, due: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &checkpointer{db: db, due: link.NewBell(), done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
 		for range c.due {
@@ -29,12 +31,8 @@ func startCheckpointer(ctx context.Context, db *sql.DB) *checkpointer {
 }
 
 func (c *checkpointer) committed(commits int64) {
-	if commits%commitsPerCheckpoint != 0 {
-		return
-	}
-	select {
-	case c.due <- struct{}{}:
-	default:
+	if commits%commitsPerCheckpoint == 0 {
+		c.due.Ring()
 	}
 }
 
