@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/words"
 )
@@ -40,6 +41,10 @@ type Spec struct {
 	Limits       Limits              `json:"limits,omitzero"`
 	Logs         Logs                `json:"logs,omitzero"`
 	ReportsJoins *bool               `json:"reportsJoins,omitempty"`
+	Players      gamelog.Template    `json:"players,omitzero"`
+	Queries      Dialect             `json:"queries,omitempty"`
+	Save         Save                `json:"save,omitzero"`
+	Resume       Resume              `json:"resume,omitzero"`
 }
 
 // Protocol is the transport of a port.
@@ -87,6 +92,8 @@ type File struct {
 	Text string `json:"text,omitempty"`
 	// From names a file beside the manifest. Parsing replaces it with Text.
 	From string `json:"from,omitempty"`
+	// Merge sets only the keys of Text in a file that a world already has.
+	Merge bool `json:"merge,omitempty"`
 }
 
 // Ready says how a server shows that it can take a session. Exactly one way is set.

@@ -73,6 +73,9 @@ func (s Spec) templates() []template {
 	for i, argument := range s.Command {
 		all = append(all, template{field: fmt.Sprintf("command[%d]", i), text: argument})
 	}
+	for i, argument := range s.Resume.Arguments {
+		all = append(all, template{field: fmt.Sprintf("resume.arguments[%d]", i), text: argument})
+	}
 	for _, name := range words.Keys(s.Env) {
 		all = append(all, template{field: "env." + name, text: s.Env[name], private: true})
 	}

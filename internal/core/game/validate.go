@@ -17,9 +17,11 @@ const (
 	maxPorts     = 16
 	maxEntries   = 128
 	maxPath      = 1024
-	maxLine      = 8 << 10
 	maxFileBytes = 256 << 10
 )
+
+// MaxConsoleLine bounds a line for a game's standard input.
+const MaxConsoleLine = 8 << 10
 
 var variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -30,9 +32,10 @@ func (s Spec) Validate() fault.Problems {
 	s.validateFiles(&problems)
 	s.validateReady(&problems)
 	s.validateStop(&problems)
+	s.validateSaving(&problems)
 	s.validateBounds(&problems)
 	s.validateTemplates(&problems)
-	return problems
+	return append(problems, s.Players.Validate()...)
 }
 
 // Warnings lists what is allowed, but often a mistake.
@@ -67,7 +70,7 @@ func (s Spec) validateProcess(problems *fault.Problems) {
 		}
 	}
 	for _, name := range words.Keys(s.Defaults) {
-		problems.Check("defaults."+name, words.CheckLine("the value", s.Defaults[name], maxLine))
+		problems.Check("defaults."+name, words.CheckLine("the value", s.Defaults[name], MaxConsoleLine))
 	}
 }
 
@@ -121,9 +124,9 @@ func (s Spec) validateStop(problems *fault.Problems) {
 		problems.Addf("stop", "set console or signal, not both")
 	}
 	for i, line := range s.Stop.Console {
-		problems.Check(fmt.Sprintf("stop.console[%d]", i), words.CheckLine("the line", line, maxLine))
+		problems.Check(fmt.Sprintf("stop.console[%d]", i), words.CheckLine("the line", line, MaxConsoleLine))
 	}
-	problems.Check("stop.notice", words.CheckLine("the line", s.Stop.Notice, maxLine))
+	problems.Check("stop.notice", words.CheckLine("the line", s.Stop.Notice, MaxConsoleLine))
 	known := []string{VarStopReason, VarStopSeconds}
 	for _, name := range Placeholders(s.Stop.Notice) {
 		if !slices.Contains(known, name) {
@@ -144,6 +147,8 @@ func (s Spec) validateBounds(problems *fault.Problems) {
 		{"files", len(s.Files), maxEntries},
 		{"defaults", len(s.Defaults), maxEntries},
 		{"stop.console", len(s.Stop.Console), maxEntries},
+		{"save.console", len(s.Save.Console), maxEntries},
+		{"resume.arguments", len(s.Resume.Arguments), maxArguments},
 	} {
 		if bound.count > bound.limit {
 			problems.Addf(bound.field, "has %d entries; the limit is %d", bound.count, bound.limit)

@@ -253,7 +253,7 @@ func withIncludes(file File, spec game.Spec, problems *fault.Problems) game.Spec
 			entry.Text, err = decodeFile(content)
 		}
 		problems.Check("files."+name+".from", err)
-		spec.Files[name] = game.File{Text: entry.Text}
+		spec.Files[name] = game.File{Text: entry.Text, Merge: entry.Merge}
 	}
 	return spec
 }
