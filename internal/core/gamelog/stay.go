@@ -1,6 +1,9 @@
 package gamelog
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Line is one line of a game's output, without its end.
 type Line struct {
@@ -26,15 +29,25 @@ type Stay struct {
 	// ID is derived from the server, Key and Start. Later stays sort after earlier ones.
 	ID string `json:"id"`
 	// Key is what "the same player" means: the stable id where the game logs one, and otherwise the name at the join.
-	Key    string    `json:"key"`
-	Player Player    `json:"player"`
-	Start  time.Time `json:"start,omitzero"`
-	Over   bool      `json:"over,omitempty"`
-	End    time.Time `json:"end,omitzero"`
+	Key    string `json:"key"`
+	Player Player `json:"player"`
+	// JoinedAs is the name at the join, if the player has another now.
+	JoinedAs string    `json:"joinedAs,omitempty"`
+	Start    time.Time `json:"start,omitzero"`
+	Over     bool      `json:"over,omitempty"`
+	End      time.Time `json:"end,omitzero"`
 	// Reason says in a sentence why the stay is over.
 	Reason string `json:"reason,omitempty"`
 	// Provisional says that the template was shadowed when it recognised the join.
 	Provisional bool `json:"provisional,omitempty"`
 	// Source is the line that opened the stay.
 	Source Line `json:"source"`
+}
+
+// end never puts the end before the start, although a game's clock may have been set back.
+func (s *Stay) end(at time.Time, reason string) {
+	s.Over, s.End, s.Reason = true, at.UTC(), clip(strings.ToValidUTF8(reason, "\ufffd"), maxSourceBytes)
+	if s.End.Before(s.Start) {
+		s.End = s.Start
+	}
 }
