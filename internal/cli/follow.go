@@ -40,6 +40,7 @@ func logsCommand() *cobra.Command {
 	command.Flags().BoolVarP(&request.Follow, "follow", "f", false, "go on until the server ends")
 	command.Flags().Int32Var(&request.Tail, "tail", 0, "start `N` lines before the end (default: at the oldest line kept)")
 	command.Flags().BoolVar(&timestamps, "timestamps", false, "put the time in front of each line")
+	command.AddCommand(parseCommand())
 	return command
 }
 

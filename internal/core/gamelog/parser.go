@@ -9,6 +9,7 @@ import (
 // Parser is a compiled template. It never changes, so any number of logs may share it.
 type Parser struct {
 	provisional bool
+	sharedNames bool
 	namespace   string
 	// confirms says that a line follows each join to confirm it.
 	confirms bool
@@ -27,7 +28,7 @@ func Compile(t Template) (*Parser, error) {
 	if problems := t.Validate(); len(problems) > 0 {
 		return nil, fault.Invalid.Errorf("%s: %s", problems[0].Field, problems[0].Message)
 	}
-	parser := &Parser{provisional: !t.Promoted, namespace: t.Namespace, confirms: t.has(Confirm)}
+	parser := &Parser{provisional: !t.Promoted, sharedNames: t.SharedNames, namespace: t.Namespace, confirms: t.has(Confirm)}
 	if t.Prefix != "" {
 		prefix, err := compilePattern(t.Prefix, false)
 		if err != nil {

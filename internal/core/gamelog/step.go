@@ -88,7 +88,7 @@ func (s *step) join(who claim, repeats bool) {
 		s.update(i, who)
 		return
 	}
-	if i >= 0 {
+	if namesake := s.parser.sharedNames && who.Slot == "" && who.Player.ID == ""; i >= 0 && !namesake {
 		s.close(i, "another join took the player's slot or name")
 	}
 	if who.Bot {

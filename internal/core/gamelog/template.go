@@ -25,6 +25,8 @@ type Template struct {
 	Promoted bool `json:"promoted,omitempty"`
 	// Namespace says whose ids the game logs, such as "steam".
 	Namespace string `json:"namespace,omitempty"`
+	// SharedNames says that two players may have one name although the game logs no slot or id.
+	SharedNames bool `json:"sharedNames,omitempty"`
 	// Prefix matches the start of every line that counts, and holds its time. Rules see what follows it.
 	Prefix string `json:"prefix,omitempty"`
 	// Rules are tried in order, and the first that matches decides.

@@ -10,28 +10,46 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/gamelog"
 )
 
-//go:embed presets/*.yaml
+//go:embed presets/*.yaml presets/players/*.yaml
 var presetFiles embed.FS
 
 // Presets returns the games that ship with Berth, by name. Callers must not change them.
 var Presets = sync.OnceValue(func() map[string]game.Spec {
-	presets := map[string]game.Spec{}
-	names, _ := fs.Glob(presetFiles, "presets/*.yaml") // the pattern is valid
-	for _, name := range names {
-		spec, err := loadPreset(name)
-		if err != nil {
-			panic(fmt.Sprintf("built-in %s: %v", name, err))
-		}
-		presets[strings.TrimSuffix(path.Base(name), ".yaml")] = spec
+	presets := loadBuiltIn[game.Spec]("presets")
+	for name, spec := range presets {
+		spec.Players = PresetTemplates()[name]
+		presets[name] = spec
 	}
 	return presets
 })
 
-func loadPreset(name string) (game.Spec, error) {
-	var spec game.Spec
+// PresetTemplates returns the presets' log templates, by name. Callers must not change them.
+var PresetTemplates = sync.OnceValue(func() map[string]gamelog.Template {
+	return loadBuiltIn[gamelog.Template]("presets/players")
+})
+
+type validated interface{ Validate() fault.Problems }
+
+func loadBuiltIn[S validated](dir string) map[string]S {
+	loaded := map[string]S{}
+	names, _ := fs.Glob(presetFiles, dir+"/*.yaml") // the pattern is valid
+	for _, name := range names {
+		spec, err := loadFile[S](name)
+		if err != nil {
+			panic(fmt.Sprintf("built-in %s: %v", name, err))
+		}
+		loaded[strings.TrimSuffix(path.Base(name), ".yaml")] = spec
+	}
+	return loaded
+}
+
+func loadFile[S validated](name string) (S, error) {
+	var spec S
 	text, err := presetFiles.ReadFile(name)
 	if err != nil {
 		return spec, err
