@@ -5,19 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/node/sidecar"
 )
-
-// firstContact is how long a new keeper waits for the agent that started it.
-const firstContact = 10 * time.Second
 
 type keeper struct {
 	layout Layout
@@ -26,7 +26,8 @@ type keeper struct {
 
 	mu      sync.Mutex
 	servers map[string]*server
-	unsent  map[string]bool
+	// unsent and printed hold the servers whose status, or log, has changed since the agent was told.
+	unsent, printed map[string]bool
 }
 
 // Run is the keeper's main function. It returns when no agent is connected and no server runs.
@@ -45,10 +46,10 @@ func Run(ctx context.Context, layout Layout) error {
 		return err
 	}
 	defer lock.Close()
-	if err := os.Remove(socketName); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(sidecar.SocketName); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "unix", socketName)
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "unix", sidecar.SocketName)
 	if err != nil {
 		return err
 	}
@@ -68,8 +69,8 @@ func Run(ctx context.Context, layout Layout) error {
 		}
 	}()
 
-	k := &keeper{layout: layout, changed: link.NewBell(), servers: map[string]*server{}, unsent: map[string]bool{}}
-	impatient := time.After(firstContact)
+	k := &keeper{layout: layout, changed: link.NewBell(), servers: map[string]*server{}, unsent: map[string]bool{}, printed: map[string]bool{}}
+	impatient := time.After(sidecar.FirstContact)
 	for {
 		select {
 		case conn := <-agents:
@@ -95,10 +96,10 @@ func (k *keeper) anyRunning() bool {
 	return false
 }
 
-// announce queues a server's status for the agent. It never blocks, so a stalled agent stalls no game.
-func (k *keeper) announce(id string) {
+// announce queues news of a server for the agent. It never blocks, so a stalled agent stalls no game.
+func (k *keeper) announce(news map[string]bool, id string) {
 	k.mu.Lock()
-	k.unsent[id] = true
+	news[id] = true
 	k.mu.Unlock()
 	k.changed.Ring()
 }
@@ -111,7 +112,11 @@ func (k *keeper) takeUnsent() (answers []answer) {
 			answers = append(answers, answer{Status: new(s.status())})
 		}
 	}
+	if len(k.printed) > 0 {
+		answers = append(answers, answer{Printed: slices.Collect(maps.Keys(k.printed))})
+	}
 	clear(k.unsent)
+	clear(k.printed)
 	return answers
 }
 
@@ -176,7 +181,7 @@ func (k *keeper) keep(s *server, r request) (*Status, error) {
 	if s != nil {
 		return new(s.status()), nil
 	}
-	s = &server{layout: k.layout, id: r.ID, announce: func() { k.announce(r.ID) }}
+	s = &server{layout: k.layout, id: r.ID, announce: func() { k.announce(k.unsent, r.ID) }, printed: func() { k.announce(k.printed, r.ID) }}
 	switch {
 	case s.adopt():
 	case r.Command == nil:

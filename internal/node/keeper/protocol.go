@@ -6,16 +6,16 @@ package keeper
 
 import (
 	"path/filepath"
+	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/node/cgroup"
 	"github.com/berth/berth/internal/node/proc"
 )
 
 // ServerIDVariable is in every server's environment. A keeper finds by it a server whose pid was never written down.
 const ServerIDVariable = "BERTH_SERVER_ID"
-
-const socketName = "socket"
 
 // Layout is a node's directory.
 type Layout string
@@ -50,6 +50,10 @@ type Care struct {
 	SecretFiles []string        `json:"secretFiles,omitempty"`
 	Ports       map[string]Port `json:"ports,omitempty"`
 	Bind        string          `json:"bind,omitempty"`
+	// WorldLog is the log that a world's processes write one after the other. It also says that the server sleeps.
+	WorldLog string `json:"worldLog,omitempty"`
+	// Followed asks for word whenever the server has printed something.
+	Followed bool `json:"followed,omitempty"`
 }
 
 // Port is a port that a server was given.
@@ -65,6 +69,9 @@ type Status struct {
 	Care       Care          `json:"care"`
 	LogMatched bool          `json:"logMatched,omitempty"`
 	Exit       *fleet.Exit   `json:"exit,omitempty"`
+	// EndedAt is zero if no keeper saw the end.
+	EndedAt time.Time    `json:"endedAt,omitzero"`
+	Group   cgroup.Group `json:"group,omitzero"`
 }
 
 type verb string
@@ -91,4 +98,6 @@ type answer struct {
 	Number uint64  `json:"number,omitempty"`
 	Status *Status `json:"status,omitempty"`
 	Error  string  `json:"error,omitempty"`
+	// Printed lists the followed servers whose logs have grown.
+	Printed []string `json:"printed,omitempty"`
 }

@@ -1,9 +1,6 @@
 package keeper
 
 import (
-	"context"
-	"fmt"
-	"net"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -20,16 +17,6 @@ func enlarge(pipe *os.File) {
 }
 
 func prepareForReading(*os.File) error { return nil }
-
-// dial reaches the socket through a descriptor of its directory, because a socket's path may have only 107 bytes.
-func dial(ctx context.Context, dir string) (net.Conn, error) {
-	handle, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer handle.Close()
-	return (&net.Dialer{}).DialContext(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), socketName))
-}
 
 // stillUnread reports whether the pipe holds bytes. A closed one does not.
 func stillUnread(pipe *os.File) bool {

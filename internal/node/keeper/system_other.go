@@ -3,16 +3,9 @@
 package keeper
 
 import (
-	"context"
-	"net"
 	"os"
-	"path/filepath"
 	"time"
 )
-
-func dial(ctx context.Context, dir string) (net.Conn, error) {
-	return (&net.Dialer{}).DialContext(ctx, "unix", filepath.Join(dir, socketName))
-}
 
 // stillUnread cannot look into the pipe here, so it gives the reader a moment instead.
 func stillUnread(*os.File) bool {
