@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -104,11 +103,12 @@ func timestampedLine(text string) (gamelog.Line, bool) {
 	return line, true
 }
 
-// spelledOut matches the escapes that games start their lines with, as printable writes them.
-var spelledOut = regexp.MustCompile(`^(?:> )?(?:\\x1b\[[\d;]*[A-Za-z]|\\u200e)+`)
-
+// printedLine undoes what printable did to a line that starts with an escape. Elsewhere, a backslash may be a player's.
 func printedLine(text string) gamelog.Line {
-	return gamelog.Line{Text: text[len(spelledOut.FindString(text)):]}
+	if strings.HasPrefix(strings.TrimPrefix(text, "> "), `\x1b[`) {
+		text = strings.ReplaceAll(text, `\x1b[`, "\x1b[")
+	}
+	return gamelog.Line{Text: strings.TrimPrefix(text, `\u200e`)}
 }
 
 // lineFile reads a text file as people save it, line by line, in bounded memory.

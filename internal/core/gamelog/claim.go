@@ -31,11 +31,17 @@ func (c claim) means(other claim) bool {
 	}
 }
 
-// contradicts reports whether somebody else has taken the slot or name.
-func (c claim) contradicts(other claim) bool {
-	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	return c.Bot != other.Bot || differ(c.Player.ID, other.Player.ID) || differ(c.Player.Address, other.Player.Address)
+// isAnother reports whether somebody else has taken the slot or name.
+func (c claim) isAnother(other claim) bool {
+	return c.Bot != other.Bot || differ(c.Player.ID, other.Player.ID)
 }
+
+// contradicts reports whether the claims cannot be about one stay.
+func (c claim) contradicts(other claim) bool {
+	return c.isAnother(other) || differ(c.Player.Address, other.Player.Address)
+}
+
+func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
 // over fills what c lacks from an earlier claim.
 func (c claim) over(earlier claim) claim {

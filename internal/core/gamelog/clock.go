@@ -73,6 +73,8 @@ func (s stamp) near(reference time.Time) time.Time {
 type clock struct {
 	// Latest is the time of the last line that had one.
 	Latest time.Time `json:"latest,omitzero"`
+	// Stamped is that of the last line with a stamp. It is kept only for lines whose reading is known.
+	Stamped time.Time `json:"stamped,omitzero"`
 	// Zone is the game's offset from UTC, once a line that was read at once has shown it.
 	Zone *time.Duration `json:"zone,omitempty"`
 }
@@ -84,6 +86,7 @@ func (c *clock) timeOf(prefix match, read time.Time) time.Time {
 	case !stamped:
 	case !read.IsZero():
 		at = c.reconcile(printed, at)
+		c.Stamped = at
 	case !printed.date.IsZero() || !c.Latest.IsZero():
 		// A log runs forwards, but for the hour that the end of summer time repeats.
 		at = printed.near(c.Latest.Add(day/2 - time.Hour))
@@ -105,10 +108,8 @@ func (c *clock) reconcile(printed stamp, read time.Time) time.Time {
 	if ahead > eastmost+day/2 {
 		return read
 	}
-	if zone := ahead.Round(zoneStep); (ahead-zone).Abs() <= agreement && zone >= westmost && c.believes(zone, local) {
-		if c.Zone == nil || zone != known {
-			c.Zone = new(zone)
-		}
+	if zone := ahead.Round(zoneStep); (ahead-zone).Abs() <= agreement && isZone(zone) && c.believes(zone, local) {
+		c.Zone = new(zone)
 		return read
 	}
 	at := local.Add(-known)
@@ -116,13 +117,22 @@ func (c *clock) reconcile(printed stamp, read time.Time) time.Time {
 		// Nearly every zone is a whole hour off. Take the one that means the shortest delay.
 		at = local.Add(-(ahead - skew + time.Hour/2).Round(time.Hour))
 	}
+	if c.Zone != nil && at.Before(c.Stamped) {
+		// No line is older than the one before it, whatever a forged stamp says.
+		at = c.Stamped
+	}
 	if at.After(read) {
 		return read
 	}
 	return at
 }
 
+// isZone knows that the zones near Greenwich are whole hours off.
+func isZone(offset time.Duration) bool {
+	return westmost <= offset && offset <= eastmost && (offset%time.Hour == 0 || offset.Abs() > 2*time.Hour)
+}
+
 // believes tells a change of zone from a line that happens to be read whole quarters of an hour late.
 func (c *clock) believes(zone time.Duration, local time.Time) bool {
-	return c.Zone == nil || zone >= *c.Zone || zone == *c.Zone-time.Hour || local.Add(-*c.Zone).Before(c.Latest.Add(-skew))
+	return c.Zone == nil || zone >= *c.Zone || zone == *c.Zone-time.Hour || local.Add(-*c.Zone).Before(c.Stamped.Add(-skew))
 }

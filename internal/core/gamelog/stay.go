@@ -40,7 +40,7 @@ type Stay struct {
 	Reason string `json:"reason,omitempty"`
 	// Provisional says that the template was shadowed when it recognised the join.
 	Provisional bool `json:"provisional,omitempty"`
-	// Source is the line that opened the stay.
+	// Source is the line that opened the stay, without terminal escapes.
 	Source Line `json:"source"`
 }
 

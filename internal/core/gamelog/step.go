@@ -33,7 +33,7 @@ func (s *step) apply(rule Rule, found match) {
 			s.Unconfirmed++
 		}
 	case MaybeJoin:
-		s.Doubtful = &doubtfulJoin{Who: who, At: s.at, Source: s.source}
+		s.doubt(who)
 	case Confirm:
 		s.confirm()
 	case Rename:
@@ -71,7 +71,7 @@ func (s *step) note(who claim, reason string) {
 			return
 		}
 		s.takeFirst(claim.anonymous)
-	} else if earlier, ok := s.takeExpected(who); ok && !who.contradicts(earlier) {
+	} else if earlier, ok := s.takeExpected(who); ok && !who.isAnother(earlier) {
 		who = who.over(earlier)
 	}
 	s.expect(who)
@@ -96,6 +96,13 @@ func (s *step) join(who claim, repeats bool) {
 	} else {
 		s.open(who)
 	}
+}
+
+func (s *step) doubt(who claim) {
+	if s.at.After(time.UnixMilli(s.NewestStart).Add(confirmWithin)) {
+		s.Unconfirmed = 0
+	}
+	s.Doubtful = &doubtfulJoin{Who: who, At: s.at, Source: s.source}
 }
 
 // confirm belongs to a sure join if one is waiting, so that chat in between cannot take it.
@@ -177,6 +184,9 @@ func (s *step) repair(roster string) {
 
 func (s *step) open(who claim) {
 	key := cmp.Or(who.Player.ID, who.Player.Name)
+	if key == "" && who.Slot != "" && who.Player.Address != "" {
+		key = "slot " + who.Slot // a player with an empty name
+	}
 	switch {
 	case key == "":
 		s.skip(SkipNamelessJoin)

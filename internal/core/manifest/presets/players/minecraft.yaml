@@ -1,6 +1,7 @@
 # Minecraft's own server, and Forge. Untried: written from published logs.
 # A name is one word, and chat starts with "<", "[" or "*", so no chat can match.
 namespace: minecraft
+sharedNames: true # for flying-squid; Minecraft's own players have an id
 prefix: '\[(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)\] |(?:> )*(?P<month>[A-Z][a-z]+) (?P<day>\d\d?)[a-z]{2} (?P<year>\d{4}), (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d) '
 rules:
   - means: note

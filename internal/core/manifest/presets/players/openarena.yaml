@@ -2,18 +2,19 @@
 promoted: true
 namespace: openarena
 # On a terminal, the server rubs out its prompt before each line.
-prefix: '(?:(?:tty)?\](?:\x08 \x08)+|(?:\x08 \x08)+)*'
+prefix: '(?:(?:tty)?\](?:\x08 \x08)+)*'
 rules:
   - means: ignore
     match: '(?:say|sayteam|tell): .*'
-  # Chat is echoed with its sender's name at the start of the line, and this byte after the name.
-  - means: ignore
-    match: '.*\x19.*'
   # The place of "skill" matters, because a player may call a model that.
   - means: bot
     match: 'ClientUserinfoChanged: (?P<slot>\d+) n\\[^\\]*(?:\\[^\\]*\\[^\\]*)*\\skill\\[^\\]*(?:\\[^\\]*\\[^\\]*)*\\?'
   - means: note
     match: 'ClientUserinfoChanged: (?P<slot>\d+) n\\(?P<name>[^\\]*)\\t\\.*?(?:\\id\\(?P<id>[^\\]*))?'
+  # Chat is echoed with its sender's name at the start of the line, and this byte after the name.
+  # The two rules above are safe from it, because no name has a backslash.
+  - means: ignore
+    match: '.*\x19.*'
   # A change of map or team repeats this.
   - means: join
     match: 'ClientBegin: (?P<slot>\d+)'
@@ -23,6 +24,6 @@ rules:
   - means: leave
     match: 'ClientDisconnect: (?P<slot>\d+)'
   - means: stop
-    match: '----- Server Shutdown \(.*\) -----'
+    match: '----- Server Shutdown \([^^]*\) -----'
   - means: start
     match: '--- Common Initialization Complete ---'

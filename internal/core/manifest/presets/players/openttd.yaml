@@ -9,7 +9,9 @@ rules:
   - means: rename
     match: '\*\*\* (?P<name>.+) has changed their name to (?P<newName>.+)'
   - means: note
-    match: '\*\*\* (?P<name>.+) has left the game \((?P<reason>.+)\)'
+    match: '\*\*\* (?P<name>.+) has left the game \((?P<reason>[^()]+)\)'
+  - means: note
+    match: '\*\*\* (?P<name>.+) (?P<reason>was kicked)\. Reason: \(.*\)'
   # Every status query ends with this line too.
   - means: leave
     match: 'dbg: \[net\] \[server\] Client #(?P<slot>\d+) closed connection'
