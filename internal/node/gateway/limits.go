@@ -1,0 +1,127 @@
+package gateway
+
+import (
+	"hash/maphash"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/core/world"
+)
+
+// The names in Survey.Refused.
+const (
+	RefusedByDeny         = "deny"
+	RefusedByAllow        = "allow"
+	RefusedByFlows        = "flows"
+	RefusedByAddressFlows = "flowsPerAddress"
+	RefusedByWakeRate     = "wakesPerHour"
+	// RefusedByQueue counts datagrams that found the queue of their flow or world full.
+	RefusedByQueue = "queue"
+	// RefusedByAnswerRate counts queries that were not answered from a stored reply.
+	RefusedByAnswerRate = "answers"
+	// RefusedByRecordRate counts flows that have no record.
+	RefusedByRecordRate = "records"
+	// RefusedByDescriptors counts flows for which the gateway had no socket.
+	RefusedByDescriptors = "descriptors"
+)
+
+// rate allows a burst, and then one event in each interval.
+type rate struct {
+	burst    int
+	interval time.Duration
+}
+
+var (
+	answersPerAddress = rate{20, time.Second / 5}
+	answersPerWorld   = rate{200, time.Second / 100}
+	queryRecords      = rate{32, 5 * time.Second}
+	unansweredRecords = rate{256, time.Second}
+)
+
+func wakeRate(policy world.Gateway) rate {
+	return rate{policy.WakeLimit(), time.Hour / time.Duration(policy.WakeLimit())}
+}
+
+// bucket is a token bucket, kept as the time at which it is full again.
+type bucket struct {
+	FullAt time.Time `json:"fullAt,omitzero"`
+}
+
+func (b *bucket) take(r rate, now time.Time) bool {
+	fullAt := latest(b.FullAt, now).Add(r.interval)
+	if fullAt.Sub(now) > time.Duration(r.burst)*r.interval {
+		return false
+	}
+	b.FullAt = fullAt
+	return true
+}
+
+// addressBuckets has a fixed size, whatever addresses a flood makes up. Those that collide share a bucket.
+type addressBuckets struct {
+	seed    maphash.Seed
+	buckets [4096]bucket
+}
+
+func (a *addressBuckets) of(world string, client netip.Addr) *bucket {
+	type key struct {
+		world  string
+		holder netip.Addr
+	}
+	return &a.buckets[maphash.Comparable(a.seed, key{world, holderOf(client)})%uint64(len(a.buckets))]
+}
+
+// holderOf is the address that limits count: one party holds a whole IPv6 /64.
+func holderOf(client netip.Addr) netip.Addr {
+	if client.Is4() {
+		return client
+	}
+	return netip.PrefixFrom(client, 64).Masked().Addr()
+}
+
+// lists are a policy's Allow and Deny, parsed.
+type lists struct{ allow, deny []netip.Prefix }
+
+func parseLists(policy world.Gateway) (parsed lists, err error) {
+	if parsed.allow, err = parseRanges(policy.Allow); err == nil {
+		parsed.deny, err = parseRanges(policy.Deny)
+	}
+	return parsed, err
+}
+
+func parseRanges(entries []string) (ranges []netip.Prefix, err error) {
+	ranges = make([]netip.Prefix, len(entries))
+	for i, entry := range entries {
+		if ranges[i], err = world.ParseRange(entry); err != nil {
+			return nil, err
+		}
+	}
+	return ranges, nil
+}
+
+// refusal names the list that keeps client out, or is empty.
+func (l lists) refusal(client netip.Addr) string {
+	contains := func(p netip.Prefix) bool { return p.Contains(client) }
+	switch {
+	case slices.ContainsFunc(l.deny, contains):
+		return RefusedByDeny
+	case len(l.allow) > 0 && !slices.ContainsFunc(l.allow, contains):
+		return RefusedByAllow
+	default:
+		return ""
+	}
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
