@@ -82,6 +82,12 @@ func TestAMinetestLogThatStartsLateIsRepairedByItsRoster(t *testing.T) {
 	}
 }
 
+func TestChatThatIsOnlyTheEndOfAJoinOrLeaveIsChat(t *testing.T) {
+	const stamp = "December 25th 2026, 08:51:10 [INFO]: "
+	r := newReader(presets["flying-squid"]).feed(numbered(stamp + "<al> (192.0.2.1) connected\n" + stamp + "<al> disconnected")...)
+	equal(t, "stays and skips", len(r.stays)+len(r.state.Skipped()), 0)
+}
+
 func BenchmarkFeed(b *testing.B) {
 	for _, c := range captures {
 		if !strings.HasSuffix(c.name, ".plain") {

@@ -71,16 +71,17 @@ func (r *reader) feed(lines ...gamelog.Line) *reader {
 func (r *reader) summary() string {
 	var rows []string
 	for _, stay := range r.stays {
-		row := fmt.Sprintf("%d-", stay.Source.Position)
+		var row strings.Builder
+		fmt.Fprintf(&row, "%d-", stay.Source.Position)
 		if stay.Over {
-			row += fmt.Sprint(r.endedAt[stay.ID])
+			fmt.Fprint(&row, r.endedAt[stay.ID])
 		}
 		for _, part := range [][2]string{{" ", stay.Player.Name}, {" was ", stay.JoinedAs}, {" ", stay.Player.Namespace}, {"=", stay.Player.ID}, {" @", stay.Player.Address}} {
 			if part[1] != "" {
-				row += part[0] + part[1]
+				row.WriteString(part[0] + part[1])
 			}
 		}
-		rows = append(rows, row)
+		rows = append(rows, row.String())
 	}
 	return strings.Join(rows, "; ")
 }

@@ -2,6 +2,7 @@ package gamelog
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/berth/berth/internal/core/fault"
 )
@@ -64,18 +65,26 @@ func (p *Parser) Feed(s *State, server string, line Line) []Stay {
 		body = prefix.rest()
 	}
 	at := s.Clock.timeOf(prefix, line.Read)
-	for _, rule := range p.rules {
-		found, ok := rule.pattern.find(body)
-		if !ok {
-			continue
-		}
-		if rule.Means == Ignore {
-			return nil
-		}
-		source := Line{Text: clip(line.Text, maxSourceBytes), Read: line.Read.UTC(), Position: line.Position}
-		step := step{State: s, parser: p, server: server, source: source, at: at, previous: previous}
-		step.apply(rule.Rule, found)
-		return step.changed
+	// Editors add and remove space at the end of a line, so it counts only for a rule that needs it.
+	trimmed := strings.TrimRight(body, " \t")
+	rule, found := p.firstMatch(trimmed)
+	if rule == nil && trimmed != body {
+		rule, found = p.firstMatch(body)
 	}
-	return nil
+	if rule == nil || rule.Means == Ignore {
+		return nil
+	}
+	source := Line{Text: clip(strings.TrimRight(line.Text, " \t"), maxSourceBytes), Read: line.Read.UTC(), Position: line.Position}
+	step := step{State: s, parser: p, server: server, source: source, at: at, previous: previous}
+	step.apply(*rule, found)
+	return step.changed
+}
+
+func (p *Parser) firstMatch(body string) (*Rule, match) {
+	for i := range p.rules {
+		if found, ok := p.rules[i].pattern.find(body); ok {
+			return &p.rules[i].Rule, found
+		}
+	}
+	return nil, match{}
 }

@@ -16,7 +16,7 @@ const (
 
 // plain removes what a game prints for a terminal's sake. It obeys none of it, or chat could rub out its own sender.
 func plain(text string) string {
-	text = strings.TrimRight(strings.ToValidUTF8(text, "\ufffd"), "\r")
+	text = strings.ToValidUTF8(text, "\ufffd")
 	var kept strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "\x1b[")
@@ -34,7 +34,7 @@ func plain(text string) string {
 	if kept.Len() > 0 {
 		text = kept.String() + text
 	}
-	return strings.TrimLeft(text, "\r\u200e\u200f\ufeff")
+	return strings.TrimLeft(strings.TrimRight(text, "\r"), "\r\u200e\u200f\ufeff")
 }
 
 func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }

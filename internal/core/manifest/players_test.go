@@ -37,7 +37,7 @@ func TestAWrongTemplateIsNamedWithFieldAndCause(t *testing.T) {
 		`{rules: [{means: join}]}`:                                             "players.rules[0].match: is required",
 		`{rules: [{means: join, match: '(?<!a)b'}]}`:                           "players.rules[0].match: is not a regular expression in RE2 syntax",
 		`{rules: [{means: join, match: '(.+) joined'}]}`:                       "a join has to say who",
-		`{rules: [{means: join, match: '(?P<nmae>.+)'}]}`:                      `the group "nmae" has no meaning here; did you mean "name"?`,
+		`{rules: [{means: join, match: '(?P<names>.+)'}]}`:                     `the group "names" has no meaning here; did you mean "name"?`,
 		`{rules: [{means: join, match: '(?P<name>.)(?P<newName>.)'}]}`:         "only a rule that means rename",
 		`{rules: [` + join + `, {means: rename, match: '(?P<name>.+)'}]}`:      "players.rules[1].match: a rename needs the group (?P<newName>...)",
 		`{rules: [` + join + `, {means: note, match: a}]}`:                     "a note needs a group",

@@ -5,9 +5,9 @@ prefix: '(?:> )*(?P<month>[A-Z][a-z]+) (?P<day>\d\d?)[a-z]{2} (?P<year>\d{4}), (
 rules:
   # Chat, /me and /say look like the join or leave of a player called "<x> y". Only a real join is followed by a spawn.
   - means: maybe-join
-    match: '\[INFO\]: (?P<name>(?:<.*> |\* |\[CHAT\]: ).*) \((?P<address>[[:xdigit:].:]+|undefined)\) connected'
+    match: '\[INFO\]: (?P<name>(?:<.*>|\*|\[CHAT\]:)(?: .*)?) \((?P<address>[[:xdigit:].:]+|undefined)\) connected'
   - means: leave
-    match: '\[INFO\]: (?P<name>(?:<.*> |\* |\[CHAT\]: ).*) disconnected'
+    match: '\[INFO\]: (?P<name>(?:<.*>|\*|\[CHAT\]:)(?: .*)?) disconnected'
     repeats: true
   - means: join
     match: '\[INFO\]: (?P<name>.+) \((?P<address>[[:xdigit:].:]+|undefined)\) connected'

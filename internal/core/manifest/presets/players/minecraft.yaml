@@ -20,9 +20,9 @@ rules:
     match: '\[Server thread/INFO\](?: \[[^\s\]]+\])?: Starting minecraft server version .*'
   # flying-squid speaks the same protocol. These rules and the second form of the prefix read its log.
   - means: maybe-join
-    match: '\[INFO\]: (?P<name>(?:<.*> |\* |\[CHAT\]: ).*) \((?P<address>[[:xdigit:].:]+|undefined)\) connected'
+    match: '\[INFO\]: (?P<name>(?:<.*>|\*|\[CHAT\]:)(?: .*)?) \((?P<address>[[:xdigit:].:]+|undefined)\) connected'
   - means: leave
-    match: '\[INFO\]: (?P<name>(?:<.*> |\* |\[CHAT\]: ).*) disconnected'
+    match: '\[INFO\]: (?P<name>(?:<.*>|\*|\[CHAT\]:)(?: .*)?) disconnected'
     repeats: true
   - means: join
     match: '\[INFO\]: (?P<name>.+) \((?P<address>[[:xdigit:].:]+|undefined)\) connected'

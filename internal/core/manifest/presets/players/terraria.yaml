@@ -6,7 +6,7 @@ rules:
     match: '(?:<.*> |\*).*'
   # A join takes the address of the last connection.
   - means: note
-    match: '(?P<address>\S+:\d+) is connecting\.* ?'
+    match: '(?P<address>\S+:\d+) is connecting\.*'
   - means: join
     match: '(?P<name>.+) has joined\.'
   - means: leave
