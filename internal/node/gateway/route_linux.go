@@ -211,9 +211,9 @@ func (w *route) flows() []*flow {
 // admit applies the lists and limits to a new flow, and makes room for it. One that may be a player's outranks a query.
 func (w *route) admit(client netip.Addr, mayBePlayer bool) bool {
 	refusal := w.lists.refusal(client)
-	switch {
+	switch own := w.Policy.AddressLimit(client); {
 	case refusal != "":
-	case w.perAddress[holderOf(client)] >= w.Policy.AddressLimit(client):
+	case own < w.Policy.FlowLimit() && w.perAddress[holderOf(client)] >= own:
 		refusal = RefusedByAddressFlows
 	case w.count() < w.Policy.FlowLimit():
 	case w.queries.Len() > 0:
