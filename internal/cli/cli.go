@@ -86,8 +86,9 @@ func newRoot() *cobra.Command {
 	}{
 		{"Run Berth:", []*cobra.Command{upCommand(), controlCommand(), agentCommand()}},
 		{"Host sessions:", []*cobra.Command{applyCommand(), spawnCommand(), abortCommand(), reserveCommand(), acceptCommand(), updateCommand(), endCommand()}},
-		{"Look:", []*cobra.Command{getCommand(), describeCommand(), logsCommand(), eventsCommand()}},
-		{"Operate:", []*cobra.Command{drainCommand(), deleteCommand(), tokenCommand(), projectCommand()}},
+		{"Host worlds:", []*cobra.Command{worldCommand(), doctorCommand()}},
+		{"Look:", []*cobra.Command{getCommand(), describeCommand(), logsCommand(), eventsCommand(), usageCommand()}},
+		{"Operate:", []*cobra.Command{drainCommand(), restartCommand(), deleteCommand(), tokenCommand(), projectCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, command := range section.commands {
@@ -95,7 +96,7 @@ func newRoot() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(keeperCommand())
+	root.AddCommand(keeperCommand(), gatewayCommand())
 	return root
 }
 

@@ -2,24 +2,25 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/session"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
+	"github.com/berth/berth/sdk/client"
 )
 
 const timeLayout = "2006-01-02 15:04:05.000"
 
 func logsCommand() *cobra.Command {
 	request := &berthv1.ReadLogsRequest{}
-	var timestamps bool
+	var timestamps, asWorld bool
 	command := clientCommand{
-		use: "logs SERVER|SESSION|FLEET", short: "Print a server's output; for a fleet, that of its newest server", args: takes(1, 1), waits: true,
+		use: "logs SERVER|SESSION|FLEET|WORLD", short: "Print a game's output; for a fleet, that of its newest server", args: takes(1, 1), waits: true,
 		example: "  berth logs duel --tail 50 --follow", complete: completeNames(servers.name),
-		run: func(in invocation) (err error) {
-			if request.Server, err = serverOf(in, in.args[0]); err != nil {
+		run: func(in invocation) error {
+			if err := chooseLog(in, request, in.args[0], asWorld); err != nil {
 				return err
 			}
 			stream, err := in.ReadLogs(in.ctx, request)
@@ -40,6 +41,7 @@ func logsCommand() *cobra.Command {
 	command.Flags().BoolVarP(&request.Follow, "follow", "f", false, "go on until the server ends")
 	command.Flags().Int32Var(&request.Tail, "tail", 0, "start `N` lines before the end (default: at the oldest line kept)")
 	command.Flags().BoolVar(&timestamps, "timestamps", false, "put the time in front of each line")
+	command.Flags().BoolVar(&asWorld, "world", false, "take the name for a world's, although a fleet has it too")
 	command.AddCommand(parseCommand())
 	return command
 }
@@ -63,8 +65,23 @@ func unlessInterrupted(in invocation, err error) error {
 	return err
 }
 
+// chooseLog prefers a fleet to a world of the same name.
+func chooseLog(in invocation, request *berthv1.ReadLogsRequest, name string, asWorld bool) (err error) {
+	if !asWorld {
+		if request.Server, err = serverOf(in, name); client.Reason(err) != string(fault.NotFound) || isSessionID(name) {
+			return err
+		}
+	}
+	w, worldErr := getWorld(in, name)
+	if err != nil && worldErr != nil {
+		return fmt.Errorf("%s\n%s", explain(err), explain(worldErr))
+	}
+	request.World = w.GetId()
+	return worldErr
+}
+
 func serverOf(in invocation, name string) (string, error) {
-	if strings.HasPrefix(name, "srv-") {
+	if isID(name, "srv") {
 		return name, nil
 	}
 	if isSessionID(name) {

@@ -13,16 +13,18 @@ import (
 // kinds lists everything that get, describe and delete work on.
 var kinds = []kind{
 	nodes.kind(), games.kind(), fleets.kind(), servers.kind(), placements.kind(),
-	sessions.kind(), seats.kind(), projects.kind(), tokens.kind(),
+	sessions.kind(), seats.kind(), worlds.kind(), backups.kind(), connections.kind(), playerSessions.kind(), presence.kind(),
+	projects.kind(), tokens.kind(),
 }
 
 var nodes = resource[*berthv1.Node]{
 	name: "node", ifNone: `Start one with "berth agent".`,
-	header: []string{"NAME", "STATE", "REGION", "ADDRESS", "PORTS", "SERVERS", "AGE", "REASON"},
+	header: []string{"NAME", "STATE", "REGION", "ADDRESS", "PORTS", "SERVERS", "WORLDS", "AGE", "REASON"},
 	row: func(n *berthv1.Node) []string {
 		return []string{
 			n.GetName(), n.GetState(), n.GetRegion(), n.GetAddress(), fmt.Sprintf("%d-%d", n.GetFirstPort(), n.GetLastPort()),
-			fmt.Sprintf("%d/%d", n.GetServerCount(), n.GetMaxServers()), age(n.GetCreateTime()), n.GetReason(),
+			fmt.Sprintf("%d/%d", n.GetServerCount(), n.GetMaxServers()), mark(n.GetWorldCount() > 0, number(n.GetWorldCount())),
+			age(n.GetCreateTime()), n.GetReason(),
 		}
 	},
 	list: func(in invocation, _ selection) ([]*berthv1.Node, string, error) {
@@ -33,7 +35,7 @@ var nodes = resource[*berthv1.Node]{
 		response, err := in.GetNode(in.ctx, &berthv1.GetNodeRequest{Name: name})
 		return response.GetNode(), err
 	},
-	remove: func(in invocation, name string, _ bool) (string, error) {
+	remove: func(in invocation, name string, _ removal) (string, error) {
 		_, err := in.DeleteNode(in.ctx, &berthv1.DeleteNodeRequest{Name: name})
 		return "deleted", err
 	},
@@ -60,7 +62,7 @@ var games = resource[*berthv1.Game]{
 		response, err := in.GetGame(in.ctx, &berthv1.GetGameRequest{Name: name})
 		return response.GetGame(), err
 	},
-	remove: func(in invocation, name string, _ bool) (string, error) {
+	remove: func(in invocation, name string, _ removal) (string, error) {
 		_, err := in.DeleteGame(in.ctx, &berthv1.DeleteGameRequest{Name: name})
 		return "deleted", err
 	},
@@ -84,8 +86,8 @@ var fleets = resource[*berthv1.Fleet]{
 		response, err := in.GetFleet(in.ctx, &berthv1.GetFleetRequest{Name: name})
 		return response.GetFleet(), err
 	},
-	remove: func(in invocation, name string, force bool) (string, error) {
-		_, err := in.DeleteFleet(in.ctx, &berthv1.DeleteFleetRequest{Name: name, Force: force})
+	remove: func(in invocation, name string, how removal) (string, error) {
+		_, err := in.DeleteFleet(in.ctx, &berthv1.DeleteFleetRequest{Name: name, Force: how.force})
 		return "deleted", err
 	},
 }
@@ -108,8 +110,8 @@ var servers = resource[*berthv1.Server]{
 		response, err := in.GetServer(in.ctx, &berthv1.GetServerRequest{Id: id})
 		return response.GetServer(), err
 	},
-	remove: func(in invocation, id string, force bool) (string, error) {
-		response, err := in.StopServer(in.ctx, &berthv1.StopServerRequest{Id: id, Force: force})
+	remove: func(in invocation, id string, how removal) (string, error) {
+		response, err := in.StopServer(in.ctx, &berthv1.StopServerRequest{Id: id, Force: how.force})
 		return response.GetServer().GetState(), err
 	},
 }
@@ -128,7 +130,7 @@ var placements = resource[*berthv1.Placement]{
 		response, err := in.GetPlacement(in.ctx, &berthv1.GetPlacementRequest{Id: id})
 		return response.GetPlacement(), err
 	},
-	remove: func(in invocation, id string, _ bool) (string, error) {
+	remove: func(in invocation, id string, _ removal) (string, error) {
 		response, err := in.AbortPlacement(in.ctx, &berthv1.AbortPlacementRequest{Id: id})
 		return response.GetPlacement().GetState(), err
 	},
@@ -155,8 +157,8 @@ var sessions = resource[*berthv1.Session]{
 		response, err := in.GetSession(in.ctx, &berthv1.GetSessionRequest{Id: id})
 		return response.GetSession(), err
 	},
-	remove: func(in invocation, id string, force bool) (string, error) {
-		response, err := in.EndSession(in.ctx, &berthv1.EndSessionRequest{Id: id, Force: force})
+	remove: func(in invocation, id string, how removal) (string, error) {
+		response, err := in.EndSession(in.ctx, &berthv1.EndSessionRequest{Id: id, Force: how.force})
 		return response.GetSession().GetState(), err
 	},
 }
@@ -165,7 +167,8 @@ func isSessionID(id string) bool { return strings.HasPrefix(session.ShortID(id),
 
 var seats = resource[*berthv1.Seat]{
 	name: "seat", filters: []string{"session", "player", "state"}, ifNone: `Reserve one with "berth reserve SESSION PLAYER".`,
-	header: []string{"ID", "STATE", "PLAYER", "SESSION", "AGE", "REASON"},
+	filterFor: func(name string) string { return mark(isSessionID(name), "session") },
+	header:    []string{"ID", "STATE", "PLAYER", "SESSION", "AGE", "REASON"},
 	row: func(s *berthv1.Seat) []string {
 		return []string{s.GetId(), s.GetState(), s.GetPlayer(), session.ShortID(s.GetSession()), age(s.GetCreateTime()), s.GetReason()}
 	},
@@ -177,7 +180,7 @@ var seats = resource[*berthv1.Seat]{
 		response, err := in.GetSeat(in.ctx, &berthv1.GetSeatRequest{Id: id})
 		return response.GetSeat(), err
 	},
-	remove: func(in invocation, id string, _ bool) (string, error) {
+	remove: func(in invocation, id string, _ removal) (string, error) {
 		response, err := in.RemoveSeat(in.ctx, &berthv1.RemoveSeatRequest{Id: id})
 		return response.GetSeat().GetState(), err
 	},
@@ -200,7 +203,7 @@ var projects = resource[*berthv1.Project]{
 		}
 		return nil, cmp.Or(err, fmt.Errorf("no project is called %q", name))
 	},
-	remove: func(in invocation, name string, _ bool) (string, error) {
+	remove: func(in invocation, name string, _ removal) (string, error) {
 		_, err := in.DeleteProject(in.ctx, &berthv1.DeleteProjectRequest{Name: name})
 		return "deleted", err
 	},
@@ -224,7 +227,7 @@ var tokens = resource[*berthv1.Token]{
 		response, err := in.GetToken(in.ctx, &berthv1.GetTokenRequest{Id: id})
 		return response.GetToken(), err
 	},
-	remove: func(in invocation, id string, _ bool) (string, error) {
+	remove: func(in invocation, id string, _ removal) (string, error) {
 		response, err := in.RevokeToken(in.ctx, &berthv1.RevokeTokenRequest{Id: id})
 		return response.GetToken().GetState(), err
 	},

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -185,3 +186,5 @@ func address(host string, ports map[string]int32) string {
 }
 
 func number(n int32) string { return strconv.Itoa(int(n)) }
+
+func byteSize(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

@@ -28,6 +28,8 @@ type selection struct {
 type resource[M proto.Message] struct {
 	name    string
 	filters []string
+	// filterFor, if set, names the filter that a NAME argument is a value of. It is empty for a record's own id.
+	filterFor func(name string) string
 	// hidesEnded is set where ended records pile up without being of daily interest.
 	hidesEnded bool
 	ifNone     string
@@ -36,16 +38,19 @@ type resource[M proto.Message] struct {
 	row    func(M) []string
 	list   func(in invocation, s selection) (page []M, next string, err error)
 	get    func(in invocation, id string) (M, error)
-	// remove returns the record's state afterwards.
-	remove func(in invocation, id string, force bool) (string, error)
+	// remove returns the record's state afterwards. It is nil for what is only observed.
+	remove func(in invocation, id string, how removal) (string, error)
 }
+
+// removal holds the flags of "berth delete".
+type removal struct{ force, purge bool }
 
 // kind is a resource with its message type erased.
 type kind resource[proto.Message]
 
 func (r resource[M]) kind() kind {
 	return kind{
-		name: r.name, filters: r.filters, hidesEnded: r.hidesEnded, ifNone: r.ifNone, header: r.header, remove: r.remove,
+		name: r.name, filters: r.filters, filterFor: r.filterFor, hidesEnded: r.hidesEnded, ifNone: r.ifNone, header: r.header, remove: r.remove,
 		row: func(message proto.Message) []string {
 			typed, _ := message.(M)
 			return r.row(typed)
@@ -63,13 +68,15 @@ func (r resource[M]) print(in invocation, messages []M) error {
 		return printJSONArray(messages)
 	}
 	if len(messages) == 0 {
-		progress("No %ss. %s", r.name, r.ifNone)
+		progress("No %s. %s", plural(r.name), r.ifNone)
 		return nil
 	}
 	return printTable(r.header, rpc.Each(messages, r.row))
 }
 
-func kindNames() []string { return rpc.Each(kinds, func(k kind) string { return k.name + "s" }) }
+func plural(name string) string { return name + mark(name != "presence", "s") }
+
+func kindNames() []string { return rpc.Each(kinds, func(k kind) string { return plural(k.name) }) }
 
 // findKind takes the singular or the plural.
 func findKind(word string) (kind, error) {
@@ -147,19 +154,19 @@ func getCommand() *cobra.Command {
 	var limit int
 	command := withKind(clientCommand{
 		use: "get KIND [NAME]", short: "List records, or show one as a row", args: takes(1, 2), waits: true,
-		example: "  berth get fleets\n  berth get servers --fleet duel --all\n  berth get seats SESSION -o json",
+		example: "  berth get fleets\n  berth get servers --fleet duel --all\n  berth get seats SESSION -o json\n  berth get presence friends\n  berth get connections friends --live",
 	}, func(in invocation, k kind, names []string) error {
 		s := selection{by: map[string]string{}}
 		for flag, value := range filters {
 			if s.by[flag] = *value; *value != "" && !slices.Contains(k.filters, flag) {
-				return usagef("%ss cannot be filtered by --%s", k.name, flag)
+				return usagef("%s cannot be filtered by --%s", plural(k.name), flag)
 			}
 		}
 		if limit < 0 {
 			return usagef("--limit must not be negative")
 		}
-		if len(names) == 1 && k.name == seats.name && isSessionID(names[0]) {
-			s.by["session"] = names[0]
+		if len(names) == 1 && k.filterFor != nil && k.filterFor(names[0]) != "" {
+			s.by[k.filterFor(names[0])] = names[0]
 		} else if len(names) == 1 {
 			message, err := k.get(in, names[0])
 			if err != nil {
@@ -177,11 +184,11 @@ func getCommand() *cobra.Command {
 		}
 		return resource[proto.Message](k).print(in, messages)
 	})
-	for _, flag := range []string{"fleet", "session", "player", "state"} {
+	for _, flag := range []string{"fleet", "world", "server", "session", "player", "state"} {
 		filters[flag] = command.Flags().String(flag, "", "only those with this "+flag)
 	}
-	command.Flags().BoolVar(&all, "all", false, "also ended servers and expired tokens")
-	command.Flags().BoolVar(&live, "live", false, "only the placements, sessions or seats that have not ended")
+	command.Flags().BoolVar(&all, "all", false, "also ended servers, failed backups and expired tokens")
+	command.Flags().BoolVar(&live, "live", false, "only those that have not ended")
 	command.Flags().IntVar(&limit, "limit", 1000, "only the newest `N`; 0 means all")
 	command.MarkFlagsMutuallyExclusive("all", "live")
 	return command
@@ -205,29 +212,36 @@ func describeCommand() *cobra.Command {
 }
 
 func deleteCommand() *cobra.Command {
-	var force bool
+	var how removal
 	command := withKind(clientCommand{
-		use: "delete KIND NAME...", short: "Delete, stop, end, abort, free or revoke records", args: takes(2, -1),
+		use: "delete KIND NAME...", short: "Delete, stop, end, abort, free or revoke records", args: takes(2, -1), waits: true,
 		example: "  berth delete fleet duel --force\n  berth delete seat SEAT",
-	}, func(in invocation, k kind, names []string) error { return k.removeAll(in, names, force) })
-	command.Flags().BoolVar(&force, "force", false, "end a fleet's running sessions; kill a server or a session's server at once")
+	}, func(in invocation, k kind, names []string) error { return k.removeAll(in, names, how) })
+	command.Flags().BoolVar(&how.force, "force", false, "end a fleet's running sessions; disconnect a world's players; kill a server or a session's server at once")
+	command.Flags().BoolVar(&how.purge, "purge", false, "also delete a world's files and backups")
 	return command
 }
 
 // removeAll stops at the first refusal, and prints what it has done until then.
-func (k kind) removeAll(in invocation, names []string, force bool) (err error) {
-	type removal struct {
+func (k kind) removeAll(in invocation, names []string, how removal) (err error) {
+	if k.remove == nil {
+		return usagef("%s cannot be deleted: what has ended goes after control's --retention", plural(k.name))
+	}
+	if how.purge && k.name != worlds.name {
+		return usagef("--purge is only for worlds")
+	}
+	type removed struct {
 		Kind  string `json:"kind"`
 		ID    string `json:"id"`
 		State string `json:"state"`
 	}
-	done := []removal{}
+	done := []removed{}
 	for _, name := range names {
 		var state string
-		if state, err = k.remove(in, name, force); err != nil {
+		if state, err = k.remove(in, name, how); err != nil {
 			break
 		}
-		if done = append(done, removal{k.name, name, state}); !in.json {
+		if done = append(done, removed{k.name, name, state}); !in.json {
 			err = printLine("%s %s: %s", k.name, name, state)
 		}
 	}

@@ -84,7 +84,7 @@ func addNodeFlags(command *cobra.Command) *nodeFlags {
 	flags.StringVar(&offer.Name, "name", "", "the node's `NAME` (default: the host name with a suffix)")
 	flags.StringVar(&offer.Address, "address", "", "the `ADDRESS` that players connect to (default: --bind, or the one from which this node reaches control)")
 	flags.StringVar(&offer.DNSName, "dns-name", "", "a DNS `NAME` of this node, for players and the games' certificate")
-	flags.StringVar(&f.config.Bind, "bind", "", "the `IP` that games listen on (default: all interfaces, unless --address is loopback)")
+	flags.StringVar(&f.config.Bind, "bind", "", "the `IP` that games, and the public ports of worlds, listen on (default: all interfaces, unless --address is loopback)")
 	flags.StringVar(&f.ports, "ports", "20000-29999", "the `FIRST-LAST` ports for games; keep them out of the ephemeral range")
 	flags.IntVar(&offer.MaxServers, "max-servers", 1000, "the most servers that run on this node")
 	flags.StringVar(&f.config.CertFile, "game-cert", "", "the certificate `FILE` for games (default: one from DIR/games-ca.pem of control)")
@@ -131,7 +131,7 @@ func (f *nodeFlags) start(r *role, dial func(context.Context) (net.Conn, error))
 	if err != nil {
 		return nil, nil, err
 	}
-	f.config.Runtime = runtime
+	f.config.Runtime, f.config.GatewayCommand, f.config.GatewayEnv = runtime, []string{executable, "gateway"}, process.Environment()
 	if a, err = agent.Start(r.running, f.config); err != nil {
 		runtime.Close()
 		return nil, nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/core/manifest"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/internal/node/gateway"
 	"github.com/berth/berth/internal/node/keeper"
 )
 
@@ -89,7 +90,7 @@ func upCommand() *cobra.Command {
 		Use:   "up",
 		Short: "Run all of Berth on this machine",
 		Long: "Run control and an agent in one process.\n\n" +
-			"Ctrl-C stops the servers gracefully, and a second Ctrl-C kills them.\nSIGTERM leaves them running for the next start.",
+			"Ctrl-C stops the servers and worlds gracefully, and a second Ctrl-C kills them.\nSIGTERM leaves them running for the next start.",
 		Example: "  berth up -f berth.yaml",
 		Args:    takes(0, 0),
 	}
@@ -228,5 +229,15 @@ func keeperCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			return keeper.Run(command.Context(), keeper.Layout(args[0]))
 		},
+	}
+}
+
+func gatewayCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "gateway DIR",
+		Short:  "Hold the public ports of a node's worlds; the agent starts this itself",
+		Hidden: true,
+		Args:   takes(1, 1),
+		RunE:   func(command *cobra.Command, args []string) error { return gateway.Run(command.Context(), args[0]) },
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/internal/control/api"
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/backups"
 	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/nodes"
 	"github.com/berth/berth/internal/control/store/sqlite"
@@ -73,7 +74,7 @@ func Start(ctx context.Context, config Config) (_ *Control, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := startEngine(ctx, filepath.Join(private, "berth.db"), games, config.Retention)
+	c, err := startEngine(ctx, private, games, config.Retention)
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +94,15 @@ func Start(ctx context.Context, config Config) (_ *Control, err error) {
 	return c, c.writeEnv(ctx, filepath.Join(config.DataDir, envfile.Name), security.caFile)
 }
 
-func startEngine(ctx context.Context, database string, games *pki.Authority, retention time.Duration) (*Control, error) {
-	db, err := sqlite.Open(ctx, database)
+func startEngine(ctx context.Context, private string, games *pki.Authority, retention time.Duration) (*Control, error) {
+	db, err := sqlite.Open(ctx, filepath.Join(private, "berth.db"))
 	if err != nil {
 		return nil, err
 	}
 	loop := engine.New(db)
-	b := api.Backend{Engine: loop, Store: db, Keyring: &auth.Keyring{}, Hub: nodes.NewHub(loop, db, games), Watches: &api.Watches{}}
-	if err := loop.Load(ctx, b.Keyring, b.Hub, b.Watches, failureLog{}); err != nil {
+	shelf := backups.NewShelf(filepath.Join(private, "backups"), loop)
+	b := api.Backend{Engine: loop, Store: db, Keyring: &auth.Keyring{}, Hub: nodes.NewHub(loop, db, shelf, games), Shelf: shelf, Watches: &api.Watches{}}
+	if err := loop.Load(ctx, b.Keyring, b.Hub, shelf, b.Watches, failureLog{}); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	c := &Control{backend: b}
@@ -187,5 +189,6 @@ func (c *Control) Close() error {
 	c.callers.Wait()
 	c.stopEngine()
 	c.engineRoutines.Wait()
+	c.backend.Shelf.Close()
 	return errors.Join(err, c.backend.Store.Close())
 }

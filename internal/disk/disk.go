@@ -19,6 +19,18 @@ func WriteDurably(path string, content []byte, mode os.FileMode) error {
 	if err := replace(path, content, mode, true); err != nil {
 		return err
 	}
+	return syncDir(path)
+}
+
+// RenameDurably is os.Rename that lasts through a power cut.
+func RenameDurably(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncDir(to)
+}
+
+func syncDir(path string) error {
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/presence"
 )
 
 // Path is where control takes agents' connections. A change that old agents cannot follow needs a new one.
@@ -25,12 +26,14 @@ const Patience = 15 * time.Second
 
 // Up is a message from an agent. The first has Hello, and no other does.
 type Up struct {
-	Hello     *exchange.Hello     `json:"hello,omitempty"`
-	Heartbeat bool                `json:"heartbeat,omitempty"`
-	Closing   bool                `json:"closing,omitempty"`
-	Servers   []exchange.Observed `json:"servers,omitempty"`
-	Calls     []Call              `json:"calls,omitempty"`
-	Logs      []LogChunk          `json:"logs,omitempty"`
+	Hello     *exchange.Hello          `json:"hello,omitempty"`
+	Heartbeat bool                     `json:"heartbeat,omitempty"`
+	Closing   bool                     `json:"closing,omitempty"`
+	Servers   []exchange.Observed      `json:"servers,omitempty"`
+	Worlds    []exchange.ObservedWorld `json:"worlds,omitempty"`
+	Outcomes  []Outcome                `json:"outcomes,omitempty"`
+	Calls     []Call                   `json:"calls,omitempty"`
+	Logs      []LogChunk               `json:"logs,omitempty"`
 }
 
 // Down is a message from control. Each confirms that an earlier message is committed;
@@ -39,26 +42,45 @@ type Down struct {
 	// Refusal ends the connection.
 	Refusal *fault.Error `json:"refusal,omitempty"`
 	// Certificate answers Hello.CertificateRequest, in PEM.
-	Certificate string             `json:"certificate,omitempty"`
-	Servers     []exchange.Desired `json:"servers,omitempty"`
-	Replies     []Reply            `json:"replies,omitempty"`
-	LogRequests []LogRequest       `json:"logRequests,omitempty"`
+	Certificate string                  `json:"certificate,omitempty"`
+	Servers     []exchange.Desired      `json:"servers,omitempty"`
+	Worlds      []exchange.DesiredWorld `json:"worlds,omitempty"`
+	Orders      []Order                 `json:"orders,omitempty"`
+	Replies     []Reply                 `json:"replies,omitempty"`
+	LogRequests []LogRequest            `json:"logRequests,omitempty"`
 }
 
-// Call is a game's request with a number that its Reply repeats.
+// Call is an agent's request with a number that its Reply repeats. Without Notes or Transfer it is a game's.
 type Call struct {
 	Number uint64 `json:"number"`
 	exchange.Call
+	Notes    []presence.Note    `json:"notes,omitempty"`
+	Transfer *exchange.Transfer `json:"transfer,omitempty"`
 }
 
 // Reply answers a Call.
 type Reply struct {
 	Number uint64 `json:"number"`
 	exchange.Result
+	// Data is the part of an archive that was fetched.
+	Data  []byte       `json:"data,omitempty"`
 	Error *fault.Error `json:"error,omitempty"`
 }
 
-// LogRequest asks for a part of a server's log: its last Tail lines if Tail is set, or else what follows Offset.
+// Order is control's request with a number that its Outcome repeats.
+type Order struct {
+	Number uint64 `json:"number"`
+	exchange.Order
+}
+
+// Outcome answers an Order.
+type Outcome struct {
+	Number uint64 `json:"number"`
+	exchange.Outcome
+	Error *fault.Error `json:"error,omitempty"`
+}
+
+// LogRequest asks for a part of a server's or a world's log: its last Tail lines if Tail is set, or else what follows Offset.
 type LogRequest struct {
 	Number uint64 `json:"number"`
 	Server string `json:"server"`
@@ -82,6 +104,8 @@ type LogChunk struct {
 type LogLine struct {
 	Time time.Time `json:"time"`
 	Text string    `json:"text"`
+	// Offset is where the line starts in its log. It stays on the node.
+	Offset int64 `json:"-"`
 }
 
 // Conn carries JSON messages. One goroutine may send while another receives.

@@ -62,8 +62,10 @@ type Client struct {
 	services.FleetServiceClient
 	services.NodeServiceClient
 	services.PlacementServiceClient
+	services.PresenceServiceClient
 	services.ServerServiceClient
 	services.SessionServiceClient
+	services.WorldServiceClient
 
 	http *dialing.HTTPClient
 }
@@ -84,8 +86,10 @@ func New(config Config) (*Client, error) {
 		FleetServiceClient:     services.NewFleetServiceClient(http, base),
 		NodeServiceClient:      services.NewNodeServiceClient(http, base),
 		PlacementServiceClient: services.NewPlacementServiceClient(http, base),
+		PresenceServiceClient:  services.NewPresenceServiceClient(http, base),
 		ServerServiceClient:    services.NewServerServiceClient(http, base),
 		SessionServiceClient:   services.NewSessionServiceClient(http, base),
+		WorldServiceClient:     services.NewWorldServiceClient(http, base),
 		http:                   http,
 	}, nil
 }

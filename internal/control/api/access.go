@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/tenancy"
 	"github.com/berth/berth/internal/core/words"
@@ -20,7 +21,7 @@ import (
 type accessService struct{ Backend }
 
 func projectMessage(p access.Project) *berthv1.Project {
-	return &berthv1.Project{Name: p.ID, CreateTime: rpc.Time(p.CreatedAt)}
+	return &berthv1.Project{Name: p.ID, CreateTime: rpc.Time(p.CreatedAt), SuppressAddresses: p.SuppressAddresses}
 }
 
 func tokenMessage(t access.Token) *berthv1.Token {
@@ -52,6 +53,21 @@ func (a accessService) ListProjects(ctx context.Context, _ *berthv1.ListProjects
 		}
 	})
 	return response, nil
+}
+
+func (a accessService) UpdateProject(ctx context.Context, request *berthv1.UpdateProjectRequest) (*berthv1.UpdateProjectResponse, error) {
+	if caller := auth.Caller(ctx); !caller.Admin && caller.Project != request.GetName() {
+		return nil, store.NotFound(record.Project, request.GetName())
+	}
+	if request.SuppressAddresses == nil {
+		return nil, fault.Invalid.Errorf("the request changes nothing")
+	}
+	var project access.Project
+	err := a.Engine.Do(ctx, func(tx state.Tx) (err error) {
+		project, err = tenancy.SuppressAddresses(tx, request.GetName(), request.GetSuppressAddresses())
+		return err
+	})
+	return &berthv1.UpdateProjectResponse{Project: projectMessage(project)}, err
 }
 
 func (a accessService) DeleteProject(ctx context.Context, request *berthv1.DeleteProjectRequest) (*berthv1.DeleteProjectResponse, error) {

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/grpcreflect"
 
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/backups"
 	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/nodes"
 	"github.com/berth/berth/internal/control/store"
@@ -32,6 +33,7 @@ type Backend struct {
 	Store   store.Store
 	Keyring *auth.Keyring
 	Hub     *nodes.Hub
+	Shelf   *backups.Shelf
 	Watches *Watches
 }
 
@@ -57,17 +59,19 @@ var audiences = map[string]audience{
 
 	services.AccessServiceCreateProjectProcedure: admins,
 	services.AccessServiceDeleteProjectProcedure: admins,
+	services.AccessServiceUpdateProjectProcedure: operators,
 	services.AccessServiceListProjectsProcedure:  operators,
 	services.AccessServiceCreateTokenProcedure:   backends,
 	services.AccessServiceRevokeTokenProcedure:   backends,
 	services.AccessServiceGetTokenProcedure:      operators,
 	services.AccessServiceListTokensProcedure:    operators,
 
-	services.NodeServiceGetNodeProcedure:     backends,
-	services.NodeServiceListNodesProcedure:   backends,
-	services.NodeServiceDrainNodeProcedure:   admins,
-	services.NodeServiceUndrainNodeProcedure: admins,
-	services.NodeServiceDeleteNodeProcedure:  admins,
+	services.NodeServiceGetNodeProcedure:        backends,
+	services.NodeServiceListNodesProcedure:      backends,
+	services.NodeServiceDrainNodeProcedure:      admins,
+	services.NodeServiceUndrainNodeProcedure:    admins,
+	services.NodeServiceDeleteNodeProcedure:     admins,
+	services.NodeServiceRestartGatewayProcedure: admins,
 
 	services.FleetServiceApplyProcedure:       operators,
 	services.FleetServiceGetGameProcedure:     operators,
@@ -99,6 +103,29 @@ var audiences = map[string]audience{
 	services.SessionServiceAcceptSeatProcedure:    backends,
 	services.SessionServiceRemoveSeatProcedure:    backends,
 
+	services.WorldServiceGetWorldProcedure:        backends,
+	services.WorldServiceListWorldsProcedure:      backends,
+	services.WorldServiceWakeWorldProcedure:       backends,
+	services.WorldServiceSleepWorldProcedure:      backends,
+	services.WorldServiceStartWorldProcedure:      operators,
+	services.WorldServiceStopWorldProcedure:       operators,
+	services.WorldServiceDeleteWorldProcedure:     operators,
+	services.WorldServiceSendConsoleLineProcedure: operators,
+	services.WorldServiceCreateBackupProcedure:    operators,
+	services.WorldServiceUploadBackupProcedure:    operators,
+	services.WorldServiceGetBackupProcedure:       operators,
+	services.WorldServiceListBackupsProcedure:     operators,
+	services.WorldServiceDeleteBackupProcedure:    operators,
+	services.WorldServiceRestoreWorldProcedure:    operators,
+
+	services.PresenceServiceGetConnectionProcedure:      backends,
+	services.PresenceServiceListConnectionsProcedure:    backends,
+	services.PresenceServiceGetPlayerSessionProcedure:   backends,
+	services.PresenceServiceListPlayerSessionsProcedure: backends,
+	services.PresenceServiceGetPresenceProcedure:        backends,
+	services.PresenceServiceListPresenceProcedure:       backends,
+	services.PresenceServiceGetUsageProcedure:           backends,
+
 	services.EventServiceWatchEventsProcedure: backends,
 }
 
@@ -120,10 +147,12 @@ func (b Backend) routes() http.Handler {
 	mux.Handle(services.NewServerServiceHandler(serverService{b}, options))
 	mux.Handle(services.NewPlacementServiceHandler(placementService{b}, options))
 	mux.Handle(services.NewSessionServiceHandler(sessionService{b}, options))
+	mux.Handle(services.NewWorldServiceHandler(worldService{b}, options))
+	mux.Handle(services.NewPresenceServiceHandler(presenceService{b}, options))
 	mux.Handle(services.NewEventServiceHandler(eventService{b}, options))
 	reflector := grpcreflect.NewStaticReflector(
 		services.AccessServiceName, services.NodeServiceName, services.FleetServiceName, services.ServerServiceName,
-		services.PlacementServiceName, services.SessionServiceName, services.EventServiceName,
+		services.PlacementServiceName, services.SessionServiceName, services.WorldServiceName, services.PresenceServiceName, services.EventServiceName,
 	)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, options))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, options))

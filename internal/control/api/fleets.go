@@ -84,7 +84,7 @@ func (f fleetService) Apply(ctx context.Context, request *berthv1.ApplyRequest) 
 		return nil, err
 	}
 	var results []hosting.Applied
-	err = f.Engine.Do(ctx, func(tx state.Tx) (err error) {
+	err = f.doWithFreePorts(ctx, func(tx state.Tx) (err error) {
 		results, err = hosting.Apply(tx, auth.Caller(ctx).Project, set)
 		return err
 	})

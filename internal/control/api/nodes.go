@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/core/exchange"
+	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/state"
@@ -20,14 +22,17 @@ func nodeMessage(s *state.State, n fleet.Node) *berthv1.Node {
 		Name: n.ID, State: n.Meta().State, Reason: n.Reason, Region: n.Offer.Region, Address: n.Offer.Address, DnsName: n.Offer.DNSName,
 		FirstPort: int32(n.Offer.FirstPort), LastPort: int32(n.Offer.LastPort), MaxServers: int32(n.Offer.MaxServers),
 		ServerCount: int32(s.ServersByNode.Count(n.ID) + len(s.Links[n.ID].Strays)), CreateTime: rpc.Time(n.CreatedAt), DrainDeadline: rpc.Time(n.DrainBy),
+		WorldCount: int32(s.WorldsByNode.Count(n.ID)),
 	}
 	if strays := words.Keys(s.Links[n.ID].Strays); len(strays) > 0 {
 		message.Reason = "still runs servers that were given up: " + strings.Join(strays, ", ")
 	}
-	if !hosting.IsHeard(s, n.ID, time.Now()) {
+	if !s.IsHeard(n.ID, time.Now()) {
 		message.State, message.Reason = "unknown", "its agent is not connected; its servers may still be running"
 	} else if n.Draining && message.GetServerCount() == 0 {
-		message.State = "drained"
+		if message.State = "drained"; message.GetWorldCount() > 0 {
+			message.Reason = "it still has worlds, which a drain does not move"
+		}
 	}
 	return message
 }
@@ -76,4 +81,15 @@ func (n nodeService) UndrainNode(ctx context.Context, request *berthv1.UndrainNo
 
 func (n nodeService) DeleteNode(ctx context.Context, request *berthv1.DeleteNodeRequest) (*berthv1.DeleteNodeResponse, error) {
 	return &berthv1.DeleteNodeResponse{}, n.Engine.Do(ctx, func(tx state.Tx) error { return hosting.DeleteNode(tx, request.GetName()) })
+}
+
+func (n nodeService) RestartGateway(ctx context.Context, request *berthv1.RestartGatewayRequest) (*berthv1.RestartGatewayResponse, error) {
+	node, err := n.node(request.GetName())
+	if err == nil && node.GetWorldCount() == 0 {
+		err = fault.NotFound.Errorf("node %s has no world, and so no gateway", node.GetName())
+	}
+	if err == nil {
+		_, err = n.Hub.Order(ctx, node.GetName(), exchange.Order{Verb: exchange.RestartGateway})
+	}
+	return &berthv1.RestartGatewayResponse{}, err
 }

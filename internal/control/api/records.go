@@ -56,11 +56,19 @@ type listRequest interface {
 	GetPage() *berthv1.Page
 }
 
+func pageSize(page *berthv1.Page) (int, error) {
+	if page.GetSize() < 0 || page.GetSize() > maxPageSize {
+		return 0, fault.Invalid.Errorf("the page size must be between 1 and %d", maxPageSize)
+	}
+	return cmp.Or(int(page.GetSize()), defaultPageSize), nil
+}
+
 // list returns a page of the records that match query and that the caller may see.
 func list[T record.Record, S ~string](ctx context.Context, b Backend, lifecycle record.Lifecycle[S], request listRequest, query store.Query) ([]T, string, error) {
 	caller, filter, page := auth.Caller(ctx), request.GetFilter(), request.GetPage()
-	if page.GetSize() < 0 || page.GetSize() > maxPageSize {
-		return nil, "", fault.Invalid.Errorf("the page size must be between 1 and %d", maxPageSize)
+	size, err := pageSize(page)
+	if err != nil {
+		return nil, "", err
 	}
 	next, known := lifecycle[S(filter.GetState())]
 	if filter.GetState() != "" && !known {
@@ -72,8 +80,8 @@ func list[T record.Record, S ~string](ctx context.Context, b Backend, lifecycle 
 		}
 		query.Player = caller.Player
 	}
-	query.Project, query.State, query.LiveOnly = caller.Project, filter.GetState(), filter.GetLiveOnly() || len(next) > 0
-	query.After, query.NewestFirst, query.Limit = page.GetToken(), page.GetNewestFirst(), cmp.Or(int(page.GetSize()), defaultPageSize)
+	query.Project, query.State, query.LiveOnly = caller.Project, filter.GetState(), query.LiveOnly || filter.GetLiveOnly() || len(next) > 0
+	query.After, query.NewestFirst, query.Limit = page.GetToken(), page.GetNewestFirst(), size
 	return store.Page[T](ctx, b.Store, query)
 }
 

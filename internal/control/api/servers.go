@@ -69,18 +69,18 @@ func (s serverService) ReadLogs(ctx context.Context, request *berthv1.ReadLogsRe
 	if request.GetTail() < 0 || request.GetTail() > maxTail {
 		return fault.Invalid.Errorf("tail must be between 0 and %d lines", maxTail)
 	}
-	server, err := get[fleet.Server](ctx, s.Backend, request.GetServer())
+	id, node, err := s.logOf(ctx, request)
 	if err != nil {
 		return err
 	}
-	next := link.LogRequest{Server: server.ID, Tail: int(request.GetTail())}
+	next := link.LogRequest{Server: id, Tail: int(request.GetTail())}
 	// A plain read stops where the log ended at first, even if the game never falls silent.
 	for end := int64(math.MaxInt64); ; {
-		chunk, err := s.Hub.ReadLog(ctx, server.Node, next)
+		chunk, err := s.Hub.ReadLog(ctx, node, next)
 		if err != nil {
 			return err
 		}
-		next = link.LogRequest{Server: server.ID, Offset: chunk.Next}
+		next = link.LogRequest{Server: id, Offset: chunk.Next}
 		if len(chunk.Lines) > 0 {
 			if err := stream.Send(&berthv1.ReadLogsResponse{Lines: rpc.Each(chunk.Lines, logLineMessage)}); err != nil {
 				return err
@@ -98,6 +98,18 @@ func (s serverService) ReadLogs(ctx context.Context, request *berthv1.ReadLogsRe
 		case <-time.After(followInterval):
 		}
 	}
+}
+
+func (s serverService) logOf(ctx context.Context, request *berthv1.ReadLogsRequest) (id, node string, err error) {
+	if request.GetWorld() == "" {
+		server, err := get[fleet.Server](ctx, s.Backend, request.GetServer())
+		return server.ID, server.Node, err
+	}
+	w, err := s.world(ctx, request.GetWorld())
+	if err == nil && w.Node == "" {
+		err = fault.NotFound.Errorf("world %s has no log: it is %s", w.Name, w.Status.Reason)
+	}
+	return w.ID, w.Node, err
 }
 
 func logLineMessage(line link.LogLine) *berthv1.LogLine {

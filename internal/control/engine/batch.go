@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/world"
 )
 
 // newBatch holds the last form of each changed record, and an event for each step on the way.
@@ -39,7 +40,10 @@ func newBatch(base store.Position, changes []state.Change, now time.Time) store.
 }
 
 // EventKinds lists the kinds of record that have events.
-var EventKinds = []record.Kind{record.Node, record.Game, record.Fleet, record.Server, record.Placement, record.Session, record.Seat}
+var EventKinds = []record.Kind{
+	record.Node, record.Game, record.Fleet, record.Server, record.Placement, record.Session, record.Seat,
+	record.World, record.Backup, record.PlayerSession,
+}
 
 func eventOf(change state.Change) (event store.Event, ok bool) {
 	meta := change.Record().Meta()
@@ -53,6 +57,8 @@ func eventOf(change state.Change) (event store.Event, ok bool) {
 		event.ID, sameState = r.Name, false
 	case fleet.Fleet:
 		event.ID, sameState = r.Name, false
+	case world.World:
+		event.ID = r.Name
 	case session.Session:
 		event.ID = r.FullID()
 	case session.Seat:

@@ -13,8 +13,15 @@ import (
 	"github.com/berth/berth/internal/link"
 )
 
-// call runs one game's request and posts the reply.
+// call runs one request of an agent or its games, and posts the reply.
 func (h *Hub) call(ctx context.Context, p *peer, call link.Call) {
+	if call.Transfer != nil {
+		p.transfers.Go(func() {
+			data, err := h.transfer(ctx, p.node, *call.Transfer)
+			p.reply(link.Reply{Number: call.Number, Data: data, Error: fault.From(err)})
+		})
+		return
+	}
 	var result exchange.Result
 	h.engine.Enqueue(func(tx state.Tx) (err error) {
 		if ctx.Err() != nil {
@@ -23,6 +30,9 @@ func (h *Hub) call(ctx context.Context, p *peer, call link.Call) {
 		if err := hosting.CheckLink(tx.State, p.node, p.id); err != nil {
 			return err
 		}
+		if call.Notes != nil {
+			return h.record(ctx, tx, p.node, call.Notes)
+		}
 		result, err = h.perform(ctx, tx, p.node, call.Call)
 		return err
 	}, func(err error) {
@@ -30,8 +40,12 @@ func (h *Hub) call(ctx context.Context, p *peer, call link.Call) {
 		if err == nil {
 			reply.Result = result
 		}
-		p.post(func(next *link.Down) { next.Replies = append(next.Replies, reply) })
+		p.reply(reply)
 	})
+}
+
+func (p *peer) reply(reply link.Reply) {
+	p.post(func(next *link.Down) { next.Replies = append(next.Replies, reply) })
 }
 
 func (h *Hub) perform(ctx context.Context, tx state.Tx, node string, call exchange.Call) (result exchange.Result, err error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/berth/berth/internal/control/backups"
 	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/exchange"
@@ -22,6 +23,7 @@ import (
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/secret"
@@ -31,6 +33,7 @@ import (
 type Hub struct {
 	engine *engine.Engine
 	store  store.Store
+	shelf  *backups.Shelf
 	// games signs the certificates of the nodes' games.
 	games  *pki.Authority
 	lastID atomic.Uint64
@@ -40,8 +43,8 @@ type Hub struct {
 }
 
 // NewHub returns a hub without connections.
-func NewHub(e *engine.Engine, s store.Store, games *pki.Authority) *Hub {
-	return &Hub{engine: e, store: s, games: games, peers: map[string]*peer{}}
+func NewHub(e *engine.Engine, s store.Store, shelf *backups.Shelf, games *pki.Authority) *Hub {
+	return &Hub{engine: e, store: s, shelf: shelf, games: games, peers: map[string]*peer{}}
 }
 
 // Loaded implements engine.Observer. Each agent connects again and gets the new state whole.
@@ -57,6 +60,7 @@ func (h *Hub) Loaded(*state.State) {
 func (h *Hub) Committed(s *state.State, changes []state.Change) {
 	now := time.Now()
 	for _, change := range changes {
+		h.tellOfWorld(s, change)
 		server, ok := change.New.(fleet.Server)
 		if old, existed := change.Old.(fleet.Server); !ok || existed && old.Generation == server.Generation && !server.Ended() {
 			continue
@@ -116,6 +120,7 @@ func (h *Hub) Serve(ctx context.Context, stream net.Conn) {
 		h.receive(ctx, p, message)
 	}
 	sender.Wait()
+	p.transfers.Wait()
 	slog.Info("node disconnected; its servers are left as they are", "node", p.node, "cause", context.Cause(ctx))
 }
 
@@ -141,7 +146,10 @@ func (h *Hub) admit(ctx context.Context, p *peer, hello exchange.Hello) (welcome
 		for server := range s.ServersByNode.All(p.node) {
 			p.want(hosting.Desire(s, server, time.Now()))
 		}
-		p.disown(s, hello.Servers)
+		for w := range s.WorldsByNode.All(p.node) {
+			p.wantWorlds(tending.Desire(s, w))
+		}
+		p.disown(s, hello.Servers, hello.Worlds)
 	})
 	select {
 	case err = <-admitted:
@@ -196,14 +204,17 @@ func (h *Hub) receive(ctx context.Context, p *peer, message link.Up) {
 			// An earlier report was lost, so this one must not be taken for the whole truth.
 			return context.Cause(ctx)
 		}
-		return hosting.Hear(tx, p.node, p.id, hosting.Report{Servers: message.Servers, Closing: message.Closing, Heartbeat: message.Heartbeat})
+		return hosting.Hear(tx, p.node, p.id, hosting.Report{Servers: message.Servers, Worlds: message.Worlds, Closing: message.Closing, Heartbeat: message.Heartbeat})
 	}, func(err error) {
 		if err != nil {
 			// The agent reports everything again when it reconnects.
 			p.drop(err)
 			return
 		}
-		p.disown(s, message.Servers)
+		p.disown(s, message.Servers, message.Worlds)
+		for _, outcome := range message.Outcomes {
+			p.orders.Answer(outcome.Number, outcome)
+		}
 		if message.Heartbeat {
 			for _, desired := range hosting.StrayStops(s, p.node, time.Now()) {
 				p.want(desired)

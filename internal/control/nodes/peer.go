@@ -8,29 +8,37 @@ import (
 
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/link"
 )
 
-// serversPerMessage keeps a message small even if each server brings its game and session data.
-const serversPerMessage = 16
+// wishesPerMessage keeps a message small even if each server brings its game and session data.
+const wishesPerMessage = 16
 
 // peer is the sending side of one agent's connection. Nothing in it blocks the engine: wishes for
-// one server replace each other, and a peer that stops reading is dropped after link.Patience.
+// one server or world replace each other, and a peer that stops reading is dropped after link.Patience.
 type peer struct {
-	node string
-	id   uint64
-	lost <-chan struct{}
-	drop context.CancelCauseFunc
-	bell link.Bell
-	logs link.Pending[link.LogChunk]
+	node   string
+	id     uint64
+	lost   <-chan struct{}
+	drop   context.CancelCauseFunc
+	bell   link.Bell
+	logs   link.Pending[link.LogChunk]
+	orders link.Pending[link.Outcome]
+	// transfers are the parts of archives that are being written or read.
+	transfers sync.WaitGroup
 
-	mu      sync.Mutex
-	next    link.Down
-	desired map[string]exchange.Desired
+	mu            sync.Mutex
+	next          link.Down
+	desired       map[string]exchange.Desired
+	desiredWorlds map[string]exchange.DesiredWorld
 }
 
 func newPeer(node string, id uint64, lost <-chan struct{}, drop context.CancelCauseFunc) *peer {
-	return &peer{node: node, id: id, lost: lost, drop: drop, bell: link.NewBell(), desired: map[string]exchange.Desired{}}
+	return &peer{
+		node: node, id: id, lost: lost, drop: drop, bell: link.NewBell(),
+		desired: map[string]exchange.Desired{}, desiredWorlds: map[string]exchange.DesiredWorld{},
+	}
 }
 
 // post adds to the next message.
@@ -45,8 +53,15 @@ func (p *peer) want(desired exchange.Desired) {
 	p.post(func(*link.Down) { p.desired[desired.ID] = desired })
 }
 
-// disown tells the agent to forget the servers that it reported and that control does not hold for it.
-func (p *peer) disown(s *state.State, reported []exchange.Observed) {
+func (p *peer) wantWorlds(wishes ...exchange.DesiredWorld) {
+	for _, desired := range wishes {
+		p.post(func(*link.Down) { p.desiredWorlds[desired.ID] = desired })
+	}
+}
+
+// disown tells the agent to let go of the servers and worlds that it reported and that control does not hold for it.
+func (p *peer) disown(s *state.State, reported []exchange.Observed, reportedWorlds []exchange.ObservedWorld) {
+	p.wantWorlds(tending.Disown(s, p.node, reportedWorlds)...)
 	for _, seen := range reported {
 		if server, ok := s.Servers.Get(seen.ID); !ok || server.Node != p.node {
 			p.want(exchange.Desired{ID: seen.ID, Forget: true})
@@ -74,13 +89,17 @@ func (p *peer) take() link.Down {
 	defer p.mu.Unlock()
 	message := p.next
 	p.next = link.Down{}
-	for _, id := range slices.Sorted(maps.Keys(p.desired)) {
-		if len(message.Servers) == serversPerMessage {
-			p.bell.Ring()
-			break
-		}
-		message.Servers = append(message.Servers, p.desired[id])
-		delete(p.desired, id)
+	message.Servers, message.Worlds = takeSome(p.desired), takeSome(p.desiredWorlds)
+	if len(p.desired)+len(p.desiredWorlds) > 0 {
+		p.bell.Ring()
 	}
 	return message
+}
+
+func takeSome[D any](wishes map[string]D) (taken []D) {
+	for _, id := range slices.Sorted(maps.Keys(wishes))[:min(len(wishes), wishesPerMessage)] {
+		taken = append(taken, wishes[id])
+		delete(wishes, id)
+	}
+	return taken
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/world"
 )
 
 // Store keeps records and events. Reads see every Commit that has returned, and may run beside one.
@@ -106,6 +108,13 @@ var decoders = map[record.Kind]func([]byte) (record.Record, error){
 	record.Placement: decodeAs[session.Placement],
 	record.Session:   decodeAs[session.Session],
 	record.Seat:      decodeAs[session.Seat],
+
+	record.World:         decodeAs[world.World],
+	record.Backup:        decodeAs[world.Backup],
+	record.Connection:    decodeAs[presence.Connection],
+	record.PlayerSession: decodeAs[presence.PlayerSession],
+	record.Span:          decodeAs[presence.Span],
+	record.Activity:      decodeAs[presence.Activity],
 }
 
 func decodeAs[T record.Record](body []byte) (record.Record, error) {

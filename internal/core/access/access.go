@@ -14,6 +14,8 @@ const DefaultProject = "default"
 // vanishes, so that its name is not given out again while its history is kept.
 type Project struct {
 	record.Header
+	// SuppressAddresses keeps players' addresses out of connections and player sessions.
+	SuppressAddresses bool `json:"suppressAddresses,omitempty"`
 }
 
 // Meta implements record.Record.

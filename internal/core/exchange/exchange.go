@@ -26,7 +26,8 @@ type Hello struct {
 	// Away is how long ago control last confirmed a message of this node.
 	Away time.Duration `json:"away"`
 	// Servers is every server that the node knows. One that is missing is gone.
-	Servers []Observed `json:"servers"`
+	Servers []Observed      `json:"servers"`
+	Worlds  []ObservedWorld `json:"worlds,omitempty"`
 	// Closing says that the node is stopping its servers and takes no new one.
 	Closing bool `json:"closing,omitempty"`
 	// CertificateRequest asks for a certificate for the node's games, in DER.
@@ -52,6 +53,9 @@ type Launch struct {
 	Game    game.Spec         `json:"game"`
 	Options map[string]string `json:"options,omitempty"`
 	Seats   int               `json:"seats"`
+	// EmptyTimeout, if set, stops the server when its log has shown no player for so long.
+	EmptyTimeout      time.Duration `json:"emptyTimeout,omitempty"`
+	SuppressAddresses bool          `json:"suppressAddresses,omitempty"`
 }
 
 // Session is the session that a server should host.

@@ -47,6 +47,8 @@ const (
 	SeatForeign      Code = "seat_foreign"
 	SeatCompleted    Code = "seat_completed"
 	SeatExpired      Code = "seat_expired"
+	WorldBusy        Code = "world_busy"
+	WorldNotReady    Code = "world_not_ready"
 	CursorExpired    Code = "cursor_expired"
 	QuotaExceeded    Code = "quota_exceeded"
 	RateLimited      Code = "rate_limited"
@@ -67,7 +69,7 @@ func (c Code) Kind() Kind {
 	case KeyReused, NameTaken:
 		return KindConflict
 	case InUse, PlacementFinal, NotFinalized, SessionNotActive, SessionClosed,
-		SeatCompleted, SeatExpired, CursorExpired:
+		SeatCompleted, SeatExpired, WorldBusy, WorldNotReady, CursorExpired:
 		return KindWrongState
 	case SessionFull, QuotaExceeded, RateLimited:
 		return KindExhausted

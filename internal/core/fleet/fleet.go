@@ -25,17 +25,18 @@ const (
 
 // Spec is the body of a Fleet manifest. docs/manifests.md explains each field.
 type Spec struct {
-	Game        string            `json:"game"`
-	Regions     []string          `json:"regions,omitempty"`
-	Warm        int               `json:"warm"`
-	Max         int               `json:"max"`
-	Seats       int               `json:"seats"`
-	Options     map[string]Option `json:"options,omitempty"`
-	PlayerQuota int               `json:"playerQuota"`
-	AckTimeout  game.Duration     `json:"ackTimeout"`
-	SeatTimeout game.Duration     `json:"seatTimeout"`
-	JoinTimeout game.Duration     `json:"joinTimeout"`
-	TimeLimit   game.Duration     `json:"timeLimit,omitempty"`
+	Game         string            `json:"game"`
+	Regions      []string          `json:"regions,omitempty"`
+	Warm         int               `json:"warm"`
+	Max          int               `json:"max"`
+	Seats        int               `json:"seats"`
+	Options      map[string]Option `json:"options,omitempty"`
+	PlayerQuota  int               `json:"playerQuota"`
+	AckTimeout   game.Duration     `json:"ackTimeout"`
+	SeatTimeout  game.Duration     `json:"seatTimeout"`
+	JoinTimeout  game.Duration     `json:"joinTimeout"`
+	TimeLimit    game.Duration     `json:"timeLimit,omitempty"`
+	EmptyTimeout game.Duration     `json:"emptyTimeout,omitempty"`
 }
 
 // DefaultSpec returns the values that a manifest starts from.
@@ -116,7 +117,7 @@ func (f Fleet) WithGame(g game.Spec) Fleet {
 		seats = f.Spec.Seats
 	}
 	launch, _ := f.Launch(nil)
-	encoded, err := json.Marshal([]any{g, launch, seats})
+	encoded, err := json.Marshal([]any{g, launch, seats, f.Spec.EmptyTimeout})
 	if err != nil {
 		panic(err) // a validated spec holds only strings and finite numbers
 	}

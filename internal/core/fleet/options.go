@@ -57,9 +57,12 @@ func (s Spec) validateOptions(problems *fault.Problems) {
 	}
 }
 
-// ValidateWith lists the options that g needs and that this fleet could not supply.
+// ValidateWith lists what g needs and this fleet could not supply, and the reverse.
 func (s Spec) ValidateWith(g game.Spec) fault.Problems {
 	var problems fault.Problems
+	if s.EmptyTimeout != 0 && (g.Players.Empty() || !g.Players.Promoted || g.Ready.SDK != game.NoSDK) {
+		problems.Addf("emptyTimeout", "needs a game without an SDK whose log template is promoted, and game %s is none", s.Game)
+	}
 	f := Fleet{Spec: s, Game: g}
 	for _, name := range g.LaunchOptions() {
 		if _, ok := f.defaultOf(name); ok {

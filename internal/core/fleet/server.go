@@ -40,6 +40,7 @@ type Server struct {
 	State    ServerState `json:"state"`
 	FleetID  string      `json:"fleetId"`
 	Fleet    string      `json:"fleet"`
+	Game     string      `json:"game,omitempty"`
 	Revision string      `json:"revision"`
 	Node     string      `json:"node"`
 	Region   string      `json:"region"`
@@ -97,6 +98,7 @@ const (
 	StopUnacknowledged StopCause = "unacknowledged"
 	StopAbandoned      StopCause = "placement_abandoned"
 	StopUnjoined       StopCause = "nobody_joined"
+	StopEmpty          StopCause = "empty"
 	StopTimeLimit      StopCause = "time_limit"
 	StopRequested      StopCause = "requested"
 	StopOutdated       StopCause = "outdated"

@@ -60,6 +60,9 @@ const (
 // Choices lists the values that a manifest may use.
 func (Protocol) Choices() []string { return []string{string(TCP), string(UDP), string(Both)} }
 
+// Overlaps reports whether two ports with these protocols could not have the same number.
+func (p Protocol) Overlaps(other Protocol) bool { return p == other || p == Both || other == Both }
+
 // SDK is the protocol that a server speaks to its agent.
 type SDK string
 

@@ -16,7 +16,9 @@ import (
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/core/world"
 )
 
 // Applied says what Apply did with one document: "created", "updated" or "unchanged".
@@ -39,7 +41,7 @@ func outcome(existed, same bool) string {
 	}
 }
 
-// Apply creates or replaces the games and fleets of set. Idle servers that no longer fit their
+// Apply creates or replaces the games, fleets and worlds of set. Idle servers that no longer fit their
 // fleet are replaced; running sessions finish as they are.
 func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 	var results []Applied
@@ -77,12 +79,53 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 		if f.Project != project || declared[f.Name] || !changed {
 			continue
 		}
-		for _, problem := range putFleet(tx, f) {
-			message := fmt.Sprintf("fleet %s could not run this game: %s: %s", f.Name, problem.Field, problem.Message)
-			problems = append(problems, source.Errors(fault.Problems{{Field: "name", Message: message}})...)
+		problems = append(problems, blameGame(source, "fleet "+f.Name, putFleet(tx, f))...)
+	}
+	worldResults, worldProblems := applyWorlds(tx, project, set.Worlds, gameSources)
+	return append(results, worldResults...), append(problems, worldProblems...).Err()
+}
+
+// blameGame reports at a changed game's document why user, which the manifest does not declare, could not run it.
+func blameGame(source manifest.Source, user string, problems fault.Problems) (located manifest.Errors) {
+	for _, problem := range problems {
+		message := fmt.Sprintf("%s could not run this game: %s: %s", user, problem.Field, problem.Message)
+		located = append(located, source.Errors(fault.Problems{{Field: "name", Message: message}})...)
+	}
+	return located
+}
+
+func applyWorlds(tx state.Tx, project string, documents []manifest.Document[world.Spec], gameSources map[string]manifest.Source) (results []Applied, problems manifest.Errors) {
+	declared := map[string]bool{}
+	for _, document := range documents {
+		declared[document.Name] = true
+		w, existed := tx.WorldsByName.First(state.Pair{project, document.Name})
+		if !existed {
+			w = tending.New(tx, project, document.Name)
+		}
+		same := reflect.DeepEqual(w.Spec, document.Spec)
+		w.Spec = document.Spec
+		problems = append(problems, document.Source.Errors(tending.Put(tx, w))...)
+		w, _ = tx.Worlds.Get(w.ID)
+		results = append(results, Applied{record.World, document.Name, outcome(existed, same), worldWarnings(tx, w)})
+	}
+	for w := range tx.Worlds.Where(func(w *world.World) bool {
+		return w.Project == project && !declared[w.Name] && w.Departure == nil && !w.Ended()
+	}) {
+		if source, changed := gameSources[w.Spec.Game]; changed {
+			problems = append(problems, blameGame(source, "world "+w.Name, tending.Put(tx, w))...)
 		}
 	}
-	return results, problems.Err()
+	return results, problems
+}
+
+func worldWarnings(tx state.Tx, w world.World) (warnings []string) {
+	if w.Node == "" && tx.Nodes.Len() > 0 && (w.Spec.Node != "" || w.Spec.Region != "") {
+		warnings = append(warnings, "it is "+w.Status.Reason)
+	}
+	if !w.Game.Uses(game.VarBind) {
+		warnings = append(warnings, "game "+w.Spec.Game+" does not use {{bind}}; unless it listens on 127.0.0.1 alone, players can get past the gateway")
+	}
+	return warnings
 }
 
 func fleetWarnings(tx state.Tx, f fleet.Fleet) (warnings []string) {
@@ -99,26 +142,11 @@ func fleetWarnings(tx state.Tx, f fleet.Fleet) (warnings []string) {
 	return warnings
 }
 
-// findGame prefers a project's own game to a preset of the same name.
-func findGame(tx state.Tx, project, name string) (game.Spec, bool) {
-	if g, ok := tx.Games.Get(game.ID(project, name)); ok {
-		return g.Spec, true
-	}
-	spec, ok := manifest.Presets()[name]
-	return spec, ok
-}
-
 // putFleet stores f together with the present form of its game.
 func putFleet(tx state.Tx, f fleet.Fleet) fault.Problems {
-	spec, ok := findGame(tx, f.Project, f.Spec.Game)
-	if !ok {
-		names := words.Keys(manifest.Presets())
-		for g := range tx.Games.All() {
-			if g.Project == f.Project {
-				names = append(names, g.Name)
-			}
-		}
-		return fault.Problems{{Field: "game", Message: fmt.Sprintf("no game or preset is called %s; %s", words.Quote(f.Spec.Game), words.Hint(f.Spec.Game, names))}}
+	spec, err := tx.FindGame(f.Project, f.Spec.Game)
+	if err != nil {
+		return fault.Problems{{Field: "game", Message: err.Error()}}
 	}
 	if problems := f.Spec.ValidateWith(spec); len(problems) > 0 {
 		return problems
@@ -195,7 +223,7 @@ func DeleteFleet(tx state.Tx, project, name string, force bool) error {
 	return nil
 }
 
-// DeleteGame refuses while a fleet uses the game.
+// DeleteGame refuses while a fleet or a world uses the game.
 func DeleteGame(tx state.Tx, project, name string) error {
 	if _, ok := tx.Games.Get(game.ID(project, name)); !ok {
 		return fault.NotFound.Errorf("no game is called %s; a preset cannot be deleted", words.Quote(name))
@@ -204,6 +232,9 @@ func DeleteGame(tx state.Tx, project, name string) error {
 		if f.Project == project && f.Spec.Game == name {
 			return fault.InUse.Errorf("game %s is used by fleet %s", name, f.Name)
 		}
+	}
+	for w := range tx.Worlds.Where(func(w *world.World) bool { return w.Project == project && w.Spec.Game == name && !w.Ended() }) {
+		return fault.InUse.Errorf("game %s is used by world %s", name, w.Name)
 	}
 	tx.Games.Delete(game.ID(project, name))
 	return nil

@@ -9,13 +9,14 @@ import (
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 )
 
 // silencePatience is how long a placement without a time-out of its own waits for its server's silent node.
 const silencePatience = 10 * time.Minute
 
 // Recover prepares freshly loaded state: the time that control was away counts against nothing,
-// and fleets pick up the presets of this version.
+// and fleets and worlds pick up the presets of this version.
 func Recover(tx state.Tx) {
 	for node := range tx.Nodes.All() {
 		tx.Links[node.ID] = state.Link{HeardAt: tx.Now}
@@ -24,6 +25,9 @@ func Recover(tx state.Tx) {
 	for f := range tx.Fleets.All() {
 		// A fleet that this version's preset does not fit keeps its copy of the old one.
 		_ = putFleet(tx, f)
+	}
+	for w := range tx.Worlds.All() {
+		_ = tending.Put(tx, w) // likewise
 	}
 }
 
@@ -63,6 +67,7 @@ func Tick(tx state.Tx) {
 	for f := range tx.Fleets.Where(func(f *fleet.Fleet) bool { return len(f.Crashes) > 0 }) {
 		forgetCrashLoops(tx, f)
 	}
+	tending.Tick(tx)
 	tx.UnsettleAll()
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/core/words"
 )
 
@@ -14,17 +15,7 @@ const drainMessage = "its node is being drained"
 
 const maxDrainDeadline = 7 * 24 * time.Hour
 
-// IsHeard reports whether a node's agent is connected and has spoken just now.
-func IsHeard(s *state.State, node string, now time.Time) bool {
-	link := s.Links[node]
-	return link.ID != 0 && now.Sub(link.HeardAt) < exchange.OutageGap
-}
-
-func isHeard(tx state.Tx, node string) bool { return IsHeard(tx.State, node, tx.Now) }
-
-func takesWork(tx state.Tx, node fleet.Node) bool {
-	return isHeard(tx, node.ID) && !node.Draining && !tx.Links[node.ID].Closing
-}
+func isHeard(tx state.Tx, node string) bool { return tx.IsHeard(node, tx.Now) }
 
 // Connect registers an agent under the connection linkID. identity is the hash of hello's.
 func Connect(tx state.Tx, hello exchange.Hello, identity string, linkID uint64) error {
@@ -45,8 +36,8 @@ func Connect(tx state.Tx, hello exchange.Hello, identity string, linkID uint64) 
 		if other.Identity != identity || other.ID == name {
 			continue
 		}
-		if tx.ServersByNode.Count(other.ID) > 0 {
-			return fault.NameTaken.Errorf("this data directory still has servers as node %s; keep that name until it is drained", other.ID)
+		if tx.ServersByNode.Count(other.ID)+tx.WorldsByNode.Count(other.ID) > 0 {
+			return fault.NameTaken.Errorf("this data directory still has servers or worlds as node %s; keep that name until it has none", other.ID)
 		}
 		tx.Nodes.Delete(other.ID)
 	}
@@ -69,6 +60,8 @@ func Connect(tx state.Tx, hello exchange.Hello, identity string, linkID uint64) 
 			retireIfUnwanted(tx, server)
 		}
 	}
+	tending.Observe(tx, name, hello.Worlds)
+	tending.PlaceWaiting(tx)
 	tx.UnsettleAll()
 	return nil
 }
@@ -76,6 +69,7 @@ func Connect(tx state.Tx, hello exchange.Hello, identity string, linkID uint64) 
 // Report is one message of a connected agent.
 type Report struct {
 	Servers []exchange.Observed
+	Worlds  []exchange.ObservedWorld
 	Closing bool
 	// Heartbeat is set on the message that the agent sends every exchange.HeartbeatInterval.
 	Heartbeat bool
@@ -95,6 +89,7 @@ func Hear(tx state.Tx, node string, linkID uint64, report Report) error {
 	link.HeardAt, link.Closing = tx.Now, report.Closing
 	tx.Links[node] = link
 	observeAll(tx, node, report.Servers)
+	tending.Observe(tx, node, report.Worlds)
 	if report.Heartbeat {
 		enforceDeadlines(tx, node)
 	}
@@ -222,5 +217,6 @@ func DeleteNode(tx state.Tx, name string) error {
 	}
 	tx.Nodes.Delete(name)
 	delete(tx.Links, name)
+	tending.LoseNode(tx, name)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/berth/berth/internal/core/attendance"
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/session"
@@ -180,6 +181,7 @@ func endServer(tx state.Tx, server fleet.Server, exit fleet.Exit, crashed bool) 
 	server.Exit = &exit
 	server.Move(to, tx.Now, reason)
 	tx.Servers.Put(server)
+	attendance.CloseHost(tx, server.ID, "its server ended")
 	tx.UnsettleAll()
 }
 
@@ -238,7 +240,11 @@ func Desire(s *state.State, server fleet.Server, now time.Time) exchange.Desired
 	if server.Stop != nil {
 		desired.Stop = desiredStop(server.Stop, now)
 	} else if f, ok := s.Fleets.Get(server.FleetID); ok && !server.Observed {
-		desired.Launch = &exchange.Launch{FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats}
+		project, _ := s.Projects.Get(f.Project)
+		desired.Launch = &exchange.Launch{
+			FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats,
+			EmptyTimeout: f.Spec.EmptyTimeout.Or(0), SuppressAddresses: project.SuppressAddresses,
+		}
 	}
 	if hosted, ok := s.Sessions.Get(server.Session); ok {
 		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed, Acknowledged: hosted.State != session.Activating}

@@ -58,7 +58,7 @@ func newPool(tx state.Tx, f fleet.Fleet) pool {
 	p := pool{tx: tx, fleet: f, regions: knownRegions(tx.State, f), nodes: map[string][]fleet.Node{}, taken: map[string]int{}}
 	for _, region := range p.regions {
 		for node := range tx.NodesByRegion.All(region) {
-			if takesWork(tx, node) {
+			if tx.TakesWork(node) {
 				p.nodes[region] = append(p.nodes[region], node)
 				p.nodes[anyRegion] = append(p.nodes[anyRegion], node)
 			}
@@ -192,7 +192,7 @@ func (p pool) start(region string, options map[string]string, variant string) (f
 	}
 	server := fleet.Server{
 		Header: p.tx.Header(p.tx.NewID("srv"), p.fleet.Project),
-		State:  fleet.Starting, FleetID: p.fleet.ID, Fleet: p.fleet.Name, Revision: p.fleet.Revision,
+		State:  fleet.Starting, FleetID: p.fleet.ID, Fleet: p.fleet.Name, Game: p.fleet.Spec.Game, Revision: p.fleet.Revision,
 		Node: best.ID, Region: best.Offer.Region, Options: options, Variant: variant,
 		PortCount: len(p.fleet.Game.Ports), StopTimeout: p.fleet.Game.StopTimeout(), Generation: 1,
 	}

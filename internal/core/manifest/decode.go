@@ -21,6 +21,9 @@ const maxValues = 10_000
 // chooser is a string type with a fixed set of values.
 type chooser interface{ Choices() []string }
 
+// abbreviated is a struct that may also be written as a single value.
+type abbreviated interface{ SetShorthand(text string) error }
+
 // decoder fills a struct from YAML by its JSON field names. Unlike the library's own
 // decoding, it knows the line of every field and suggests the nearest valid word.
 type decoder struct {
@@ -59,7 +62,11 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, field string) {
 		into.Set(reflect.New(into.Type().Elem()))
 		d.decode(node, into.Elem(), field)
 	case reflect.Struct:
-		d.decodeStruct(node, into, field)
+		if short, ok := into.Addr().Interface().(abbreviated); ok && node.Kind == yaml.ScalarNode {
+			d.problems.Check(field, short.SetShorthand(node.Value))
+		} else {
+			d.decodeStruct(node, into, field)
+		}
 	case reflect.Map:
 		d.decodeMap(node, into, field)
 	case reflect.Slice:

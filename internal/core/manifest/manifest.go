@@ -1,4 +1,4 @@
-// Package manifest reads the YAML and JSON files that declare games and fleets.
+// Package manifest reads the YAML and JSON files that declare games, fleets and worlds.
 package manifest
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/core/world"
 )
 
 // MaxFileBytes bounds a manifest and each file that it includes.
@@ -25,7 +26,7 @@ const (
 )
 
 var (
-	kinds        = []string{"Fleet", "Game"}
+	kinds        = []string{"Fleet", "Game", "World"}
 	absolutePath = regexp.MustCompile(`^([/\\]|[A-Za-z]:[/\\]|\{\{\s*dir\s*\}\})`)
 )
 
@@ -51,6 +52,7 @@ type Document[S any] struct {
 type Set struct {
 	Games  []Document[game.Spec]
 	Fleets []Document[fleet.Spec]
+	Worlds []Document[world.Spec]
 }
 
 type heading struct {
@@ -134,6 +136,8 @@ func (p *parser) parseDocument(file File, d *decoder, node *yaml.Node) {
 		d.problems.Check("kind", err)
 	case kind == "Game":
 		p.parseGame(file, d, node, top)
+	case kind == "World":
+		p.parseWorld(d, node)
 	default:
 		p.parseFleet(d, node)
 	}
@@ -170,6 +174,20 @@ func (p *parser) parseFleet(d *decoder, node *yaml.Node) {
 	p.set.Fleets = append(p.set.Fleets, Document[fleet.Spec]{Name: document.Name, Spec: document.Spec, Source: d.source})
 }
 
+func (p *parser) parseWorld(d *decoder, node *yaml.Node) {
+	document := struct {
+		heading
+		world.Spec
+	}{Spec: world.DefaultSpec()}
+	if d.decodeInto(node, &document); len(d.problems) > 0 {
+		return
+	}
+	document.Region = fleet.RegionName(document.Region)
+	p.checkHeading(d, "world", document.heading)
+	d.problems = append(d.problems, document.Validate()...)
+	p.set.Worlds = append(p.set.Worlds, Document[world.Spec]{Name: document.Name, Spec: document.Spec, Source: d.source})
+}
+
 func (p *parser) parseGame(file File, d *decoder, node *yaml.Node, top map[string]*yaml.Node) {
 	var document struct {
 		heading
@@ -193,6 +211,7 @@ func (p *parser) parseGame(file File, d *decoder, node *yaml.Node, top map[strin
 }
 
 // withoutOverriddenWays drops a preset's way to get ready or to stop where the document chose another.
+// Rules of the document's own have not been tried, whatever the preset's were.
 func withoutOverriddenWays(spec, preset game.Spec, source Source) game.Spec {
 	has := func(field string) bool { return source.lines[field] > 0 }
 	if has("ready.sdk") || has("ready.log") || has("ready.probe") {
@@ -208,6 +227,9 @@ func withoutOverriddenWays(spec, preset game.Spec, source Source) game.Spec {
 	}
 	if has("stop.signal") && !has("stop.console") {
 		spec.Stop.Console = nil
+	}
+	if has("players.rules") && !has("players.promoted") {
+		spec.Players.Promoted = false
 	}
 	return spec
 }

@@ -85,7 +85,7 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"warm:", "Warm:", `m.yaml:11: Warm: unknown field; did you mean "warm"?`},
 		{"kind: Fleet", "kind: Flet", `m.yaml:7: kind: "Flet" is not supported; did you mean "Fleet"?`},
 		{"kind: Fleet", "Kind: Fleet", `m.yaml:7: Kind: unknown field; did you mean "kind"?`},
-		{"kind: Fleet", "kind: World", `m.yaml:7: kind: "World" is not supported; choose from Fleet, Game`},
+		{"kind: Fleet", "kind: Deployment", `m.yaml:7: kind: "Deployment" is not supported; choose from Fleet, Game, World`},
 		{"kind: Fleet", "kind: Fleet\napiVersion: berth/v2", `m.yaml:8: apiVersion: "berth/v2" is not supported`},
 		{"game: tcp", "game: tpc", `m.yaml:4: ports.game: "tpc" is not supported; did you mean "tcp"?`},
 		{"sdk: gamelift", "sdk: gamelift, log: up", "m.yaml:5: ready: needs exactly one of sdk, log and probe"},

@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/berth/berth/internal/core/game"
@@ -39,3 +40,6 @@ type Flow struct {
 	BytesIn  int64 `json:"bytesIn,omitempty"`
 	BytesOut int64 `json:"bytesOut,omitempty"`
 }
+
+// FlowIDBefore returns text that sorts before the id of every flow from a time on.
+func FlowIDBefore(at time.Time) string { return fmt.Sprintf("conn-%08x", max(at.UnixMilli(), 0)>>16) }

@@ -24,6 +24,13 @@ const (
 	Placement Kind = "placement"
 	Session   Kind = "session"
 	Seat      Kind = "seat"
+
+	World         Kind = "world"
+	Backup        Kind = "backup"
+	Connection    Kind = "connection"
+	PlayerSession Kind = "player-session"
+	Span          Kind = "span"
+	Activity      Kind = "activity"
 )
 
 // Header is the part of a record that every kind has.
@@ -49,7 +56,7 @@ type Meta struct {
 	Parent string
 	// Player is the player that the record belongs to.
 	Player string
-	// Key is the scoped idempotency key that created the record.
+	// Key is the scoped idempotency key that created the record. A player session has none, and is found by its fleet here.
 	Key string
 }
 

@@ -66,6 +66,8 @@ type State struct {
 	TakenSeats *Index[string, session.Seat]
 	SeatsByKey *Index[string, session.Seat]
 
+	worldTables
+
 	// Links is keyed by node.
 	Links map[string]Link
 	// TickedAt is when control last looked at its deadlines. Like Links, it is neither stored nor undone.
@@ -94,6 +96,7 @@ func New(records []record.Record) (*State, error) {
 	s.Placements = newTable[session.Placement](&s.journal)
 	s.Sessions = newTable[session.Session](&s.journal)
 	s.Seats = newTable[session.Seat](&s.journal)
+	s.worldTables = newWorldTables(&s.journal)
 	s.indexTokens()
 	s.indexServers()
 	s.indexSessions()
@@ -101,6 +104,8 @@ func New(records []record.Record) (*State, error) {
 		record.Project: s.Projects, record.Token: s.Tokens, record.Node: s.Nodes,
 		record.Game: s.Games, record.Fleet: s.Fleets, record.Server: s.Servers,
 		record.Placement: s.Placements, record.Session: s.Sessions, record.Seat: s.Seats,
+		record.World: s.Worlds, record.Backup: s.Backups, record.Connection: s.Connections,
+		record.PlayerSession: s.PlayerSessions, record.Span: s.Spans, record.Activity: s.Activities,
 	}
 	for _, r := range records {
 		meta := r.Meta()

@@ -5,10 +5,13 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/attendance"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/core/world"
 )
 
 const (
@@ -33,6 +36,20 @@ func CreateProject(tx state.Tx, name string, earlier *access.Project) (access.Pr
 	return project, nil
 }
 
+// SuppressAddresses says whether a project's records leave out players' addresses from now on.
+func SuppressAddresses(tx state.Tx, name string, suppress bool) (access.Project, error) {
+	project, ok := tx.Projects.Get(name)
+	if !ok || project.Ended() {
+		return project, fault.NotFound.Errorf("no project is called %s", words.Quote(name))
+	}
+	project.SuppressAddresses = suppress
+	tx.Projects.Put(project)
+	if tending.TellProject(tx, name); suppress {
+		attendance.Suppress(tx, name)
+	}
+	return project, nil
+}
+
 // EnsureDefaultProject creates the default project in a new store.
 func EnsureDefaultProject(tx state.Tx) {
 	if _, ok := tx.Projects.Get(access.DefaultProject); !ok {
@@ -40,7 +57,7 @@ func EnsureDefaultProject(tx state.Tx) {
 	}
 }
 
-// DeleteProject ends the tokens of a project that has no games, fleets or servers left, and removes it.
+// DeleteProject ends the tokens of a project that has no games, fleets, servers, worlds or backups left, and removes it.
 func DeleteProject(tx state.Tx, name string) error {
 	project, ok := tx.Projects.Get(name)
 	if !ok || project.Ended() {
@@ -58,6 +75,12 @@ func DeleteProject(tx state.Tx, name string) error {
 		if g.Project == name {
 			return fault.InUse.Errorf("project %s still has game %s", name, g.Name)
 		}
+	}
+	for w := range tx.Worlds.Where(func(w *world.World) bool { return w.Project == name && !w.Ended() }) {
+		return fault.InUse.Errorf("project %s still has world %s", name, w.Name)
+	}
+	for b := range tx.Backups.Where(func(b *world.Backup) bool { return b.Project == name && !b.Ended() }) {
+		return fault.InUse.Errorf("project %s still has backup %s", name, b.ID)
 	}
 	for server := range tx.Servers.All() {
 		if server.Project == name && !server.Ended() {

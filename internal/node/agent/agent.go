@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
@@ -22,7 +23,10 @@ import (
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/disk"
+	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/driver"
+	"github.com/berth/berth/internal/node/outbox"
+	"github.com/berth/berth/internal/node/worlds"
 	"github.com/berth/berth/internal/secret"
 	"github.com/berth/berth/internal/serversdk"
 )
@@ -38,7 +42,9 @@ type Config struct {
 	Bind string
 	// CertFile and KeyFile are for the games. Without them control issues a certificate.
 	CertFile, KeyFile string
-	Runtime           driver.Runtime
+	Runtime           driver.WorldRuntime
+	// GatewayCommand runs the gateway with GatewayEnv, given its directory as a last argument.
+	GatewayCommand, GatewayEnv []string
 	// Dial connects to control. An error of the kind unauthenticated or forbidden is final until the first success.
 	Dial func(context.Context) (net.Conn, error)
 }
@@ -49,6 +55,8 @@ type Agent struct {
 	identity identity
 	sdk      *sdkListener
 	uplink   *uplink
+	outbox   *outbox.Outbox
+	worlds   *worlds.Manager
 	vigil    vigil
 	// running bounds every goroutine in routines.
 	running  context.Context
@@ -74,7 +82,15 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 		return nil, err
 	}
 	a.running, a.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err = a.adoptAll(ctx); err == nil {
+	a.outbox = outbox.Open(filepath.Join(config.Dir, "outbox"))
+	a.worlds, err = worlds.Open(ctx, worlds.Config{
+		Dir: config.Dir, Runtime: config.Runtime, GatewayCommand: config.GatewayCommand, GatewayEnv: config.GatewayEnv,
+		Outbox: a.outbox, Report: a.uplink.report, Transfer: a.uplink.transfer,
+	})
+	if err == nil {
+		err = a.adoptAll(ctx)
+	}
+	if err == nil {
 		a.sdk, err = listenForSDKs(a)
 	}
 	if err != nil {
@@ -85,6 +101,8 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 	for _, s := range a.allServers() {
 		a.routines.Go(s.supervise)
 	}
+	a.worlds.Start()
+	a.routines.Go(func() { a.outbox.Deliver(a.running, a.uplink.tell) })
 	a.routines.Go(a.sdk.serve)
 	a.routines.Go(a.uplink.run)
 	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, func() { a.vigil.awakeSince() }) })
@@ -94,18 +112,8 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 }
 
 func (a *Agent) every(interval time.Duration, do func()) {
-	for pause(a.running, interval) {
+	for link.Pause(a.running, interval) {
 		do()
-	}
-}
-
-// pause waits for d, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 
@@ -124,13 +132,20 @@ func (a *Agent) Close() {
 	// SDKs get this as the end of their open calls, and try again.
 	a.stop(fault.Unavailable.Errorf("the agent is stopping; try again"))
 	a.routines.Wait()
+	a.worlds.Close()
+	a.outbox.Close()
 }
 
-// StopServers takes the node out of use and stops every server within grace. It returns
-// when they have ended and control has had a moment to record that, or when ctx ends.
+// StopServers takes the node out of use and stops every server within grace. Worlds save first and take their
+// own time, unless grace is zero. It returns when they have ended and control has had a moment to record that, or when ctx ends.
 func (a *Agent) StopServers(ctx context.Context, grace time.Duration) {
 	const recordingTime = 3 * time.Second
 	a.uplink.closing.Store(true)
+	var worldsDown atomic.Bool
+	a.routines.Go(func() {
+		a.worlds.ShutDown(ctx, grace == 0)
+		worldsDown.Store(true)
+	})
 	for lastRunning := time.Now(); time.Since(lastRunning) < recordingTime; {
 		servers := a.allServers()
 		for _, s := range servers {
@@ -138,7 +153,10 @@ func (a *Agent) StopServers(ctx context.Context, grace time.Duration) {
 				lastRunning = time.Now()
 			}
 		}
-		if len(servers) == 0 || !pause(ctx, 10*time.Millisecond) {
+		if !worldsDown.Load() {
+			lastRunning = time.Now()
+		}
+		if len(servers) == 0 && worldsDown.Load() && a.outbox.Empty() && a.uplink.flushed(ctx) || !link.Pause(ctx, 10*time.Millisecond) {
 			return
 		}
 	}

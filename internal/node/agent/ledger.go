@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/serversdk"
 )
 
@@ -72,7 +73,7 @@ func (s *server) inTurn(ctx context.Context, do func() (exchange.Result, error))
 			result, err = do()
 		}
 		<-s.turn
-		if !fault.IsTransient(err) || !pause(ctx, redialPause) {
+		if !fault.IsTransient(err) || !link.Pause(ctx, redialPause) {
 			return result, err
 		}
 	}

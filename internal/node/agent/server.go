@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -23,8 +24,8 @@ import (
 type server struct {
 	agent *Agent
 	id    string
-	// wake rings for supervise.
-	wake link.Bell
+	// wake rings for supervise, and changed for followLog.
+	wake, changed link.Bell
 	// turn is held by whoever is talking to the ledger for this server, so that its calls keep their order.
 	turn chan struct{}
 
@@ -42,7 +43,7 @@ type server struct {
 }
 
 func newServer(a *Agent, r record) *server {
-	return &server{agent: a, id: r.ID, record: r, wake: link.NewBell(), turn: make(chan struct{}, 1)}
+	return &server{agent: a, id: r.ID, record: r, wake: link.NewBell(), changed: link.NewBell(), turn: make(chan struct{}, 1)}
 }
 
 func (s *server) recordFile() string { return filepath.Join(s.agent.recordsDir(), s.id+".json") }
@@ -90,6 +91,7 @@ func (s *server) change(change func(r *record)) {
 func (s *server) publishLocked() {
 	s.agent.uplink.report(s.id)
 	s.wake.Ring()
+	s.changed.Ring()
 	for _, a := range s.attachments {
 		a.changed.Ring()
 	}
@@ -155,6 +157,7 @@ func (s *server) stopFor(cause fleet.StopCause, message string, grace time.Durat
 func (s *server) onStatus(status driver.Status) {
 	s.change(func(r *record) {
 		status.LogMatched = status.LogMatched || s.status.LogMatched
+		status.EndedAt = cmp.Or(s.status.EndedAt, status.EndedAt)
 		s.status = status
 		if status.PID != 0 {
 			r.PID, r.Ports = status.PID, status.Ports
@@ -175,7 +178,7 @@ func (s *server) launch(token string) {
 	s.mu.Lock()
 	err := disk.WriteJSON(s.recordFile(), s.record)
 	s.mu.Unlock()
-	launch := driver.Launch{ID: s.id, Game: r.Launch.Game, Values: s.agent.placeholders(r), Env: s.agent.sdk.env(r, token)}
+	launch := driver.Launch{ID: s.id, Game: r.Launch.Game, Values: s.agent.placeholders(r), Env: s.agent.sdk.env(r, token), Followed: !r.Launch.Game.Players.Empty()}
 	launch.Env["BERTH_FLEET"], launch.Env["BERTH_REGION"], launch.Env["BERTH_HOST"] = r.Launch.Fleet, r.Place.Region, r.Place.Host
 	if err == nil && wantsCertificate(launch.Game) {
 		launch.Certificate, err = s.agent.uplink.certificate.current()
@@ -224,6 +227,7 @@ func (s *server) discard() {
 	if err := os.Remove(s.recordFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		slog.Warn("a server's record could not be removed", "server", s.id, "error", err)
 	}
+	_ = os.Remove(s.rosterFile()) // most servers have none
 	s.agent.config.Runtime.Release(s.agent.running, s.id)
 	s.agent.remove(s)
 }

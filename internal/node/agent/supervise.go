@@ -36,6 +36,9 @@ func (s *server) supervise() {
 	if r := s.snapshot(); r.Exit == nil && r.Launch.Game.Ready.Probe != nil {
 		helpers.Go(func() { s.probe(ctx) })
 	}
+	if r := s.snapshot(); r.PID != 0 && !r.Launch.Game.Players.Empty() {
+		helpers.Go(func() { s.followLog(ctx) })
+	}
 	v := supervisor{server: s, ctx: ctx}
 	for ctx.Err() == nil {
 		s.mu.Lock()
@@ -45,6 +48,8 @@ func (s *server) supervise() {
 		r, logMatched, healthyAt, forgotten, unsaved := s.record, s.status.LogMatched, s.healthyAt, s.forgotten, s.unsaved
 		s.mu.Unlock()
 		if forgotten {
+			cancel()
+			helpers.Wait()
 			s.discard()
 			return
 		}

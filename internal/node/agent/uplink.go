@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"iter"
 	"log/slog"
+	"maps"
 	mathrand "math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,7 +21,9 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/node/worlds"
 	"github.com/berth/berth/internal/pki"
 )
 
@@ -49,7 +55,7 @@ type uplink struct {
 	current *connection
 	// changed is closed and replaced whenever current is.
 	changed chan struct{}
-	// unreported holds the servers that have changed since they were last sent.
+	// unreported holds the servers and worlds that have changed since they were last sent.
 	unreported map[string]bool
 	bell       link.Bell
 }
@@ -112,7 +118,7 @@ func (u *uplink) run() {
 			return
 		}
 		// An agent that has servers to look after keeps running, whatever control thinks of it.
-		if isFinal(err) && !everConnected && len(u.agent.allServers()) == 0 {
+		if isFinal(err) && !everConnected && len(u.agent.allServers())+len(u.agent.worlds.IDs()) == 0 {
 			u.refusal = err
 			close(u.settled)
 			return
@@ -121,7 +127,7 @@ func (u *uplink) run() {
 			lastCause = err.Error()
 			slog.Warn("not connected to control; servers keep running, and the agent keeps trying", "cause", err)
 		}
-		if !pause(ctx, wait/2+mathrand.N(wait/2)) {
+		if !link.Pause(ctx, wait/2+mathrand.N(wait/2)) {
 			return
 		}
 	}
@@ -164,11 +170,23 @@ func (u *uplink) connect(ctx context.Context, welcomed func()) error {
 		defer cancel()
 		u.send(ctx, conn, current)
 	})
+	publicBind, _ := netip.ParseAddr(bindAddress(u.agent.config.Bind, offer.Address)) // it is always an address
 	logReads := make(chan struct{}, maxLogReads)
 	for {
 		u.confirm()
 		for _, desired := range message.Servers {
 			u.agent.want(desired, place{Node: offer.Name, Region: offer.Region, Host: offer.Address, DNSName: offer.DNSName})
+		}
+		for _, desired := range message.Worlds {
+			u.agent.worlds.Want(desired, worlds.Place{Region: offer.Region, Host: offer.Address, Bind: publicBind})
+		}
+		for _, order := range message.Orders {
+			helpers.Go(func() {
+				outcome, err := u.agent.worlds.Obey(ctx, order.Order, publicBind)
+				u.post(func() {
+					current.next.Outcomes = append(current.next.Outcomes, link.Outcome{Number: order.Number, Outcome: outcome, Error: fault.From(err)})
+				})
+			})
 		}
 		for _, reply := range message.Replies {
 			current.calls.Answer(reply.Number, reply)
@@ -193,11 +211,11 @@ func (u *uplink) greet(conn *link.Conn, offer fleet.Offer) (welcome link.Down, e
 		Identity: u.agent.identity.Secret, Instance: u.instance, Offer: offer, Away: time.Since(u.confirmedAt),
 		Closing: u.closing.Load(), CertificateRequest: u.certificate.request,
 	}
+	ids := u.agent.worlds.IDs()
 	for _, s := range u.agent.allServers() {
-		if seen, started := s.observed(); started {
-			hello.Servers = append(hello.Servers, seen)
-		}
+		ids = append(ids, s.id)
 	}
+	hello.Servers, hello.Worlds = u.observe(slices.Values(ids))
 	if err := cmp.Or(conn.Send(link.Up{Hello: &hello}), conn.Receive(&welcome)); err != nil {
 		return welcome, err
 	}
@@ -210,11 +228,26 @@ func (u *uplink) greet(conn *link.Conn, offer fleet.Offer) (welcome link.Down, e
 	return welcome, nil
 }
 
+func (u *uplink) observe(ids iter.Seq[string]) (servers []exchange.Observed, seenWorlds []exchange.ObservedWorld) {
+	for id := range ids {
+		if s := u.agent.server(id); s != nil {
+			if seen, started := s.observed(); started {
+				servers = append(servers, seen)
+			}
+		} else if seen, ok := u.agent.worlds.Observed(id); ok {
+			seenWorlds = append(seenWorlds, seen)
+		}
+	}
+	return servers, seenWorlds
+}
+
 func (u *uplink) readLog(request link.LogRequest) link.LogChunk {
 	var chunk link.LogChunk
 	// The id becomes a file name.
 	err := words.CheckName("the server id", request.Server)
-	if err == nil {
+	if world.IsID(request.Server) {
+		chunk, err = u.agent.worlds.ReadLog(request)
+	} else if err == nil {
 		chunk, err = u.agent.config.Runtime.ReadLog(request)
 	}
 	chunk.Number, chunk.Error = request.Number, fault.From(err)
@@ -238,13 +271,7 @@ func (u *uplink) send(ctx context.Context, conn *link.Conn, current *connection)
 		message, ids := current.next, u.unreported
 		current.next, u.unreported = link.Up{}, map[string]bool{}
 		u.mu.Unlock()
-		for id := range ids {
-			if s := u.agent.server(id); s != nil {
-				if seen, started := s.observed(); started {
-					message.Servers = append(message.Servers, seen)
-				}
-			}
-		}
+		message.Servers, message.Worlds = u.observe(maps.Keys(ids))
 		// Read last, so that no server is reported as stopped for a shutdown that is not.
 		message.Heartbeat, message.Closing = beat, u.closing.Load()
 		if conn.Send(message) != nil {
@@ -260,7 +287,7 @@ func (u *uplink) post(add func()) {
 	u.bell.Ring()
 }
 
-// report sends a server's state soon. It never blocks.
+// report sends the state of a server or a world soon. It never blocks.
 func (u *uplink) report(id string) {
 	u.post(func() { u.unreported[id] = true })
 }
@@ -295,19 +322,4 @@ func (u *uplink) awaitConnection(ctx context.Context) error {
 			return errAway
 		}
 	}
-}
-
-// call asks control once. An error of the kind unavailable leaves open whether control acted.
-func (u *uplink) call(ctx context.Context, call exchange.Call) (exchange.Result, error) {
-	current, _ := u.connection()
-	if current == nil {
-		return exchange.Result{}, errAway
-	}
-	reply, err := current.calls.Ask(ctx, current.lost, func(number uint64) {
-		u.post(func() { current.next.Calls = append(current.next.Calls, link.Call{Number: number, Call: call}) })
-	})
-	if reply.Error != nil {
-		err = reply.Error
-	}
-	return reply.Result, err
 }

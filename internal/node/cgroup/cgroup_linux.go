@@ -9,44 +9,58 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/berth/berth/internal/core/game"
 )
 
 const cpuPeriod = 100_000 // microseconds
 
 // Plan names the groups for a server. They lie below this process's own, so its limits bind them too.
-func Plan(id string, limits game.Limits) Group {
+func Plan(id string, needs Needs) Group {
 	below := func(controller string) string {
 		if own := ownGroup(controller); own != "" {
 			return filepath.Join(own, "berth-"+id)
 		}
 		return ""
 	}
+	writable := func(controller string) bool { return unix.Access(ownGroup(controller), unix.W_OK) == nil }
 	g := Group{Unified: below("")}
-	if limits.Memory > 0 {
+	if needs.Memory > 0 || needs.Sleeps && writable("memory") {
 		g.MemoryV1 = below("memory")
 	}
-	if limits.CPU > 0 {
+	if needs.CPU > 0 {
 		g.CPUV1 = below("cpu")
+	}
+	if needs.Sleeps && !writable("") && writable("freezer") {
+		g.FreezerV1 = below("freezer")
 	}
 	return g
 }
 
+func present(dirs ...string) []string {
+	return slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
+}
+
+func (g Group) v1Dirs() []string { return present(g.FreezerV1, g.MemoryV1, g.CPUV1) }
+
+func (g Group) dirs() []string { return append(present(g.Unified), g.v1Dirs()...) }
+
 // Start creates the groups and starts a command in them from its first instruction on. Without limits
 // it does without groups where the host refuses them; command is then called a second time.
-func (g Group) Start(command func() *exec.Cmd, limits game.Limits) (*exec.Cmd, error) {
-	limitedV2 := limits.Memory > 0 && g.MemoryV1 == "" || limits.CPU > 0 && g.CPUV1 == ""
+func (g Group) Start(command func() *exec.Cmd, needs Needs) (*exec.Cmd, error) {
+	limitedV2 := needs.Memory > 0 && g.MemoryV1 == "" || needs.CPU > 0 && g.CPUV1 == ""
 	unified, unifiedErr := g.createUnified()
 	if unified != nil {
 		defer unified.Close()
 	}
-	err := g.limit(limits)
+	if needs.Sleeps && g.MemoryV1 == "" && unified != nil {
+		_ = enable(filepath.Dir(g.Unified), "memory") // without it the world keeps its memory while it sleeps
+	}
+	err := g.limit(needs)
 	if limitedV2 {
 		err = cmp.Or(unifiedErr, err)
 	}
@@ -74,21 +88,29 @@ func (g Group) createUnified() (*os.File, error) {
 	return os.Open(g.Unified)
 }
 
-func (g Group) limit(limits game.Limits) error {
+func (g Group) limit(limits Needs) error {
 	memory, quota := strconv.FormatInt(int64(limits.Memory), 10), strconv.Itoa(int(limits.CPU*cpuPeriod))
+	swap := "0"
+	if limits.Sleeps {
+		swap = memory
+	}
 	var err error
+	for _, dir := range g.v1Dirs() {
+		err = cmp.Or(err, os.MkdirAll(dir, 0o755))
+	}
 	switch {
+	case err != nil || limits.Memory == 0:
 	case g.MemoryV1 != "":
-		err = cmp.Or(os.MkdirAll(g.MemoryV1, 0o755), set(g.MemoryV1, "memory.limit_in_bytes", memory))
+		err = set(g.MemoryV1, "memory.limit_in_bytes", memory)
 		_ = set(g.MemoryV1, "memory.memsw.limit_in_bytes", memory) // absent without swap accounting
-	case limits.Memory > 0:
+	default:
 		err = cmp.Or(enable(filepath.Dir(g.Unified), "memory"), set(g.Unified, "memory.max", memory))
-		_ = set(g.Unified, "memory.swap.max", "0") // likewise
+		_ = set(g.Unified, "memory.swap.max", swap) // likewise
 	}
 	switch {
 	case err != nil:
 	case g.CPUV1 != "":
-		err = cmp.Or(os.MkdirAll(g.CPUV1, 0o755), set(g.CPUV1, "cpu.cfs_period_us", strconv.Itoa(cpuPeriod)), set(g.CPUV1, "cpu.cfs_quota_us", quota))
+		err = cmp.Or(set(g.CPUV1, "cpu.cfs_period_us", strconv.Itoa(cpuPeriod)), set(g.CPUV1, "cpu.cfs_quota_us", quota))
 	case limits.CPU > 0:
 		err = cmp.Or(enable(filepath.Dir(g.Unified), "cpu"), set(g.Unified, "cpu.max", quota+" "+strconv.Itoa(cpuPeriod)))
 	}
@@ -97,7 +119,7 @@ func (g Group) limit(limits game.Limits) error {
 
 // startFromV1 forks from a thread that has itself joined the v1 groups, because v1 has no other way to start a child in one.
 func (g Group) startFromV1(command *exec.Cmd) error {
-	if g.MemoryV1 == "" && g.CPUV1 == "" {
+	if len(g.v1Dirs()) == 0 {
 		return command.Start()
 	}
 	result := make(chan error)
@@ -110,18 +132,14 @@ func (g Group) startFromV1(command *exec.Cmd) error {
 			return
 		}
 		var err error
-		for _, dir := range []string{g.MemoryV1, g.CPUV1} {
-			if dir != "" {
-				err = cmp.Or(err, set(dir, "tasks", "0"))
-			}
+		for _, dir := range g.v1Dirs() {
+			err = cmp.Or(err, set(dir, "tasks", "0"))
 		}
 		if err == nil {
 			err = command.Start()
 		}
-		for _, dir := range []string{g.MemoryV1, g.CPUV1} {
-			if dir != "" {
-				_ = set(filepath.Dir(dir), "tasks", "0") // the thread's end takes it out too, a little later
-			}
+		for _, dir := range g.v1Dirs() {
+			_ = set(filepath.Dir(dir), "tasks", "0") // the thread's end takes it out too, a little later
 		}
 		result <- err
 	}()
@@ -137,10 +155,11 @@ func (g Group) OutOfMemory() bool {
 // Destroy kills whatever is left in the groups and removes them.
 func (g Group) Destroy() error {
 	var failures []error
-	for _, dir := range []string{g.Unified, g.MemoryV1, g.CPUV1} {
-		if dir != "" {
-			failures = append(failures, destroy(dir))
-		}
+	if g.FreezerV1 != "" {
+		_ = set(g.FreezerV1, "freezer.state", "THAWED") // what it holds cannot die before that
+	}
+	for _, dir := range g.dirs() {
+		failures = append(failures, destroy(dir))
 	}
 	return errors.Join(failures...)
 }

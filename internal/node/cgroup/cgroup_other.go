@@ -3,6 +3,7 @@
 package cgroup
 
 import (
+	"context"
 	"errors"
 	"os/exec"
 
@@ -10,11 +11,11 @@ import (
 )
 
 // Plan returns no groups.
-func Plan(string, game.Limits) Group { return Group{} }
+func Plan(string, Needs) Group { return Group{} }
 
 // Start starts a command that has no limits.
-func (Group) Start(command func() *exec.Cmd, limits game.Limits) (*exec.Cmd, error) {
-	if limits != (game.Limits{}) {
+func (Group) Start(command func() *exec.Cmd, needs Needs) (*exec.Cmd, error) {
+	if needs.Limits != (game.Limits{}) {
 		return nil, errors.New("memory and CPU limits need Linux")
 	}
 	started := command()
@@ -26,3 +27,15 @@ func (Group) OutOfMemory() bool { return false }
 
 // Destroy has nothing to do.
 func (Group) Destroy() error { return nil }
+
+// Freeze is not supported.
+func (Group) Freeze(int) error { return errors.ErrUnsupported }
+
+// Thaw is not supported.
+func (Group) Thaw(int) error { return errors.ErrUnsupported }
+
+// Memory is not known.
+func (Group) Memory() int64 { return 0 }
+
+// Reclaim is not supported.
+func (Group) Reclaim(context.Context) error { return errors.ErrUnsupported }

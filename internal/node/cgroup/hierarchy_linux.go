@@ -68,9 +68,13 @@ func enable(parent, controller string) error {
 	}
 	// Only Berth's own processes are moved. If others share the group, the second try fails too.
 	for _, pid := range members(parent) {
-		if read("/proc/"+strconv.Itoa(pid), "comm") == read("/proc/self", "comm") {
+		if isBerth(pid) {
 			_ = set(supervisor, "cgroup.procs", strconv.Itoa(pid))
 		}
 	}
 	return set(parent, "cgroup.subtree_control", "+"+controller)
+}
+
+func isBerth(pid int) bool {
+	return read("/proc/"+strconv.Itoa(pid), "comm") == read("/proc/self", "comm")
 }

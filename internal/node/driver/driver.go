@@ -4,6 +4,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
@@ -12,6 +13,9 @@ import (
 
 // ErrNeverStarted says that a runtime has no trace of a server.
 var ErrNeverStarted = errors.New("the server was never started")
+
+// ErrDying says that a frozen server has been killed, and that its exit is about to be reported.
+var ErrDying = errors.New("the server was killed while it was frozen")
 
 // Runtime runs servers so that they outlive the agent. Each method takes a server's id.
 type Runtime interface {
@@ -30,10 +34,24 @@ type Runtime interface {
 	CertificateFiles(id string) (certificate, key string)
 	// ReadLog also works for a while after Release.
 	ReadLog(request link.LogRequest) (link.LogChunk, error)
+	// Printed rings when the log of a server that is Followed has grown. It has one listener, and lasts until Release.
+	Printed(id string) <-chan struct{}
 	// Release forgets a server that has exited.
 	Release(ctx context.Context, id string)
 	// Sweep deletes what is left of old servers. It is called often, by one goroutine, once all others have been adopted.
 	Sweep()
+}
+
+// WorldRuntime is a Runtime that can also run worlds.
+type WorldRuntime interface {
+	Runtime
+	// Freeze stops the server's whole process tree, and Thaw lets it go on. Either may be repeated. Thaw may return ErrDying.
+	Freeze(id string) error
+	Thaw(id string) error
+	// Reclaim gives back what it can of a frozen server's memory until ctx ends. The sizes are zero if they are not known.
+	Reclaim(ctx context.Context, id string) (before, after int64, err error)
+	// Reserve keeps a world's public ports from being given to servers, in place of those that it had.
+	Reserve(world string, ports []int)
 }
 
 // Launch is a server to start.
@@ -45,6 +63,9 @@ type Launch struct {
 	// Env is added to the game's own environment.
 	Env         map[string]string
 	Certificate *Certificate
+	Followed    bool
+	// WorldFiles and WorldLog are the directories of a world, which outlast each of its processes.
+	WorldFiles, WorldLog string
 }
 
 // Certificate is a chain with its key, in PEM.
@@ -61,4 +82,6 @@ type Status struct {
 	// LogMatched says that the game has printed its ready line.
 	LogMatched bool
 	Exit       *fleet.Exit
+	// EndedAt is zero if the end was not seen, such as after a reboot.
+	EndedAt time.Time
 }

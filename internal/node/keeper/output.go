@@ -28,10 +28,13 @@ var (
 	redacted     = []byte("[secret]")
 )
 
-// copyOutput stores a server's output until it ends, and calls matched at its first ready line.
-func copyOutput(output io.Reader, logDir string, status Status, matched func()) {
+// copyOutput stores a server's output until it ends. It calls matched at its first ready line and, for a followed server, printed after each write.
+func copyOutput(output io.Reader, logDir string, status Status, matched, printed func()) {
 	log := logfile.NewWriter(logDir, status.Care.Logs)
 	defer log.Close()
+	if status.Care.Followed {
+		log.Written = printed
+	}
 	var ready *regexp.Regexp
 	if status.Care.ReadyPattern != "" && !status.LogMatched {
 		ready, _ = regexp.Compile(status.Care.ReadyPattern) // validated when it was applied

@@ -3,6 +3,7 @@ package keeper
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/internal/node/logfile"
 )
@@ -13,7 +14,7 @@ func FuzzOutput(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, output string) {
 		dir, matches, wantMatches, wantLines := t.TempDir(), 0, 0, 0
-		copyOutput(strings.NewReader(output), dir, Status{Care: Care{ReadyPattern: "^up$"}}, func() { matches++ })
+		copyOutput(strings.NewReader(output), dir, Status{Care: Care{ReadyPattern: "^up$"}}, func() { matches++ }, nil)
 		for line := range strings.Lines(output) {
 			text := strings.TrimRight(line, "\r\n")
 			if text != "" || strings.HasSuffix(line, "\n") || len(line) >= maxLineBytes {
@@ -23,7 +24,7 @@ func FuzzOutput(f *testing.F) {
 				wantMatches = 1
 			}
 		}
-		if lines := len(logfile.Last(dir, len(output)+1, 1)); lines != wantLines || matches != wantMatches {
+		if lines := len(logfile.Last(dir, time.Time{}, len(output)+1, 1)); lines != wantLines || matches != wantMatches {
 			t.Fatalf("got %d lines and %d matches, want %d and %d", lines, matches, wantLines, wantMatches)
 		}
 	})

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -28,7 +29,7 @@ const (
 // entry is a server's process.json.
 type entry struct {
 	Status
-	Group cgroup.Group `json:"group,omitzero"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
 }
 
 // server is one process in the keeper's care.
@@ -36,6 +37,7 @@ type server struct {
 	layout   Layout
 	id       string
 	announce func()
+	printed  func()
 	pipes    pipes
 
 	mu    sync.Mutex
@@ -65,7 +67,8 @@ func (s *server) update(change func(*entry)) {
 }
 
 func (s *server) start(c Command) (err error) {
-	s.entry = entry{Status: Status{ID: s.id, Care: c.Care}, Group: cgroup.Plan(s.id, c.Limits)}
+	needs := cgroup.Needs{Limits: c.Limits, Sleeps: c.Care.WorldLog != ""}
+	s.entry = entry{Status: Status{ID: s.id, Care: c.Care, Group: cgroup.Plan(s.id, needs)}, StartedAt: time.Now()}
 	// Written first, so that a successor knows what to look for if this keeper dies in the next lines.
 	if err := disk.WriteJSON(s.entryFile(), s.entry); err != nil {
 		return err
@@ -86,7 +89,7 @@ func (s *server) start(c Command) (err error) {
 			Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir, SysProcAttr: proc.Detached(c.User),
 			Stdin: childEnds.input, Stdout: childEnds.output, Stderr: childEnds.output,
 		}
-	}, c.Limits)
+	}, needs)
 	if err != nil {
 		return err
 	}
@@ -124,11 +127,12 @@ func (s *server) adopt() bool {
 
 // supervise follows a server to its end and leaves nothing of it running. child is nil for an adopted one.
 func (s *server) supervise(started entry, child *exec.Cmd) {
+	logDir, seenAlive := cmp.Or(started.Care.WorldLog, s.layout.LogDir(s.id)), child != nil || started.Process.Alive()
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
 		if s.pipes.output != nil {
-			copyOutput(s.pipes.output, s.layout.LogDir(s.id), started.Status, func() { s.update(func(e *entry) { e.LogMatched = true }) })
+			copyOutput(s.pipes.output, logDir, started.Status, func() { s.update(func(e *entry) { e.LogMatched = true }) }, s.printed)
 		}
 	}()
 	started.Process.AwaitExit()
@@ -148,8 +152,12 @@ func (s *server) supervise(started entry, child *exec.Cmd) {
 	case <-time.After(outputGrace):
 	}
 	s.pipes.close()
-	exit.LastLines = logfile.Last(s.layout.LogDir(s.id), lastLines, lastLineWidth)
-	s.update(func(e *entry) { e.Exit = &exit })
+	exit.LastLines = logfile.Last(logDir, started.StartedAt, lastLines, lastLineWidth)
+	s.update(func(e *entry) {
+		if e.Exit = &exit; seenAlive {
+			e.EndedAt = time.Now()
+		}
+	})
 }
 
 func (s *server) signal(name string) error {

@@ -36,6 +36,9 @@ func fileOffsets(dir string) ([]int64, error) {
 
 // Writer appends to a log.
 type Writer struct {
+	// Written, if set, is called after each write.
+	Written func()
+
 	dir         string
 	bounds      game.Logs
 	file        *os.File
@@ -51,9 +54,33 @@ func NewWriter(dir string, bounds game.Logs) *Writer {
 
 // Add buffers one line, which has no line break.
 func (w *Writer) Add(at time.Time, line []byte) {
-	w.pending = append(append(append(at.UTC().AppendFormat(w.pending, stampLayout), ' '), line...), '\n')
+	w.pending = appendLine(w.pending, at, line)
 	if len(w.pending) >= 32<<10 {
 		w.Flush()
+	}
+}
+
+func appendLine(content []byte, at time.Time, line []byte) []byte {
+	return append(append(append(at.UTC().AppendFormat(content, stampLayout), ' '), line...), '\n')
+}
+
+// Put writes lines at once, all or none, for a caller that has another place for them if the disk refuses.
+func (w *Writer) Put(at time.Time, lines [][]byte) error {
+	var content []byte
+	for _, line := range lines {
+		content = appendLine(content, at, line)
+	}
+	return w.write(content)
+}
+
+// Discard deletes the files that end at or before offset. The offsets of later lines stay what they are.
+func (w *Writer) Discard(offset int64) {
+	if w.file != nil && w.size > 0 && offset >= w.start+w.size {
+		_ = w.rotate() // then the last file stays a little longer
+	}
+	offsets, _ := fileOffsets(w.dir)
+	for i := 1; i < len(offsets) && offsets[i] <= offset; i++ {
+		_ = os.Remove(fileName(w.dir, offsets[i-1])) // likewise
 	}
 }
 
@@ -70,8 +97,10 @@ func (w *Writer) Flush() {
 	}
 	if w.write(content) != nil {
 		w.lost += len(lines)
-	} else {
-		w.lost = 0
+		return
+	}
+	if w.lost = 0; w.Written != nil {
+		w.Written()
 	}
 }
 

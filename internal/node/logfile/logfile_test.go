@@ -42,12 +42,12 @@ func TestAFollowerSeesEachLineOnceAcrossRotationsAndWriters(t *testing.T) {
 	if !slices.Equal(followed, written) {
 		t.Fatalf("%d lines were followed, and %d written", len(followed), len(written))
 	}
-	kept := Last(dir, len(written), 1000)
+	kept := Last(dir, time.Time{}, len(written), 1000)
 	if files, _ := fileOffsets(dir); len(files) != 3 || len(kept) >= len(written) || !slices.Equal(kept, written[len(written)-len(kept):]) {
 		t.Fatalf("%d lines are kept in %d files", len(kept), len(files))
 	}
 	for count := 1; count < len(kept); count++ {
-		if got := Last(dir, count, 1000); !slices.Equal(got, written[len(written)-count:]) {
+		if got := Last(dir, time.Time{}, count, 1000); !slices.Equal(got, written[len(written)-count:]) {
 			t.Fatalf("the last %d are %q", count, got)
 		}
 	}

@@ -36,7 +36,8 @@ func Read(dir string, offset int64) (link.LogChunk, error) {
 	for line := range bytes.Lines(content) {
 		stamp, text, _ := strings.Cut(string(line[:len(line)-1]), " ")
 		at, _ := time.Parse(stampLayout, stamp) // a damaged line keeps its text
-		chunk.Lines = append(chunk.Lines, link.LogLine{Time: at, Text: strings.ToValidUTF8(text, "\ufffd")})
+		chunk.Lines = append(chunk.Lines, link.LogLine{Time: at, Text: strings.ToValidUTF8(text, "\ufffd"), Offset: offset})
+		offset += int64(len(line))
 	}
 	return chunk, err
 }
@@ -68,15 +69,23 @@ func Tail(dir string, lines int) (link.LogChunk, error) {
 	return Read(dir, 0)
 }
 
-// Last returns the text of the last lines, each cut to at most width bytes.
-func Last(dir string, lines, width int) []string {
+// Last returns the text of the last lines since a time, each cut to at most width bytes.
+func Last(dir string, since time.Time, lines, width int) []string {
 	var texts []string
 	for chunk, _ := Tail(dir, lines); len(chunk.Lines) > 0; chunk, _ = Read(dir, chunk.Next) {
 		for _, line := range chunk.Lines {
-			texts = append(texts, strings.ToValidUTF8(line.Text[:min(len(line.Text), width)], ""))
+			if !line.Time.Before(since.Truncate(time.Millisecond)) {
+				texts = append(texts, strings.ToValidUTF8(line.Text[:min(len(line.Text), width)], ""))
+			}
 		}
 	}
 	return texts
+}
+
+// End returns the offset after a log's last line.
+func End(dir string) (int64, error) {
+	_, end, err := survey(dir)
+	return end, err
 }
 
 // survey lists a log's files and returns the offset of its end.

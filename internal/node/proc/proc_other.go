@@ -2,6 +2,8 @@
 
 package proc
 
+import "errors"
+
 // AwaitExit returns when the process has ended. It reaps nothing.
 func (id Identity) AwaitExit() { id.pollUntilExit() }
 
@@ -10,3 +12,9 @@ func FindByEnv(string) (Identity, bool) { return Identity{}, false }
 
 // PortHeldByOthers reports nothing: only on Linux does Berth see who holds a port.
 func PortHeldByOthers(int, []int, []int) (port int, held bool) { return 0, false }
+
+// Pause fails: only Linux runs worlds.
+func (Identity) Pause(bool) error { return errors.ErrUnsupported }
+
+// Doomed reports whether the process has ended.
+func (id Identity) Doomed() bool { return !id.Alive() }

@@ -3,6 +3,7 @@ package process
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"runtime"
@@ -22,6 +23,8 @@ type portPool struct {
 	leases map[int]lease
 	// byServer lists each server's leases.
 	byServer map[string][]int
+	// public holds the worlds' public ports, each with its world. The gateway may not hold them just now.
+	public map[int]string
 }
 
 // lease holds a port against other agents on this machine, until the game has had time to bind it and beyond.
@@ -30,7 +33,7 @@ type lease struct {
 }
 
 func newPortPool(first, last int) *portPool {
-	return &portPool{first: first, last: last, next: first + rand.IntN(last-first+1), leases: map[int]lease{}, byServer: map[string][]int{}}
+	return &portPool{first: first, last: last, next: first + rand.IntN(last-first+1), leases: map[int]lease{}, byServer: map[string][]int{}, public: map[int]string{}}
 }
 
 // take finds a port for each name that nothing on this machine uses.
@@ -48,7 +51,7 @@ func (p *portPool) take(server string, wanted map[string]game.Protocol) (map[str
 		if p.next++; p.next > p.last {
 			p.next = p.first
 		}
-		if _, leased := p.leases[number]; leased {
+		if _, leased := p.leases[number]; leased || p.public[number] != "" {
 			continue
 		}
 		claim, ok := claimPort(number)
@@ -71,6 +74,15 @@ func (p *portPool) keep(server string, ports map[string]keeper.Port) {
 			claim, _ := claimPort(port.Number)
 			p.leases[port.Number], p.byServer[server] = lease{claim}, append(p.byServer[server], port.Number)
 		}
+	}
+}
+
+func (p *portPool) reserve(world string, ports []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.public, func(_ int, holder string) bool { return holder == world })
+	for _, number := range ports {
+		p.public[number] = world
 	}
 }
 

@@ -3,7 +3,6 @@ package process
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -37,6 +36,9 @@ func inheritedEnv() map[string]string {
 	return env
 }
 
+// Environment is the little that the node's helper processes get of the agent's environment.
+func Environment() []string { return environ(inheritedEnv()) }
+
 func environ(env map[string]string) []string {
 	entries := []string{}
 	for _, name := range words.Keys(env) {
@@ -53,7 +55,7 @@ func (r *Runtime) CertificateFiles(id string) (certificate, key string) {
 
 // prepare fills a server's directory and returns its command.
 func (r *Runtime) prepare(launch driver.Launch, ports map[string]keeper.Port) (*keeper.Command, error) {
-	spec, work := launch.Game, filepath.Join(r.layout.ServerDir(launch.ID), "work")
+	spec, work := launch.Game, cmp.Or(launch.WorldFiles, filepath.Join(r.layout.ServerDir(launch.ID), "work"))
 	values, env := maps.Clone(launch.Values), inheritedEnv()
 	values[game.VarDir], env["HOME"] = work, work
 	values[game.VarCertFile], values[game.VarKeyFile] = r.CertificateFiles(launch.ID)
@@ -64,7 +66,7 @@ func (r *Runtime) prepare(launch driver.Launch, ports map[string]keeper.Port) (*
 		values["port."+name] = strconv.Itoa(port.Number)
 		env[game.PortVariable(name)] = values["port."+name]
 	}
-	care := keeper.Care{ReadyPattern: spec.Ready.Log, Logs: spec.Logs, Ports: ports, Bind: values[game.VarBind]}
+	care := keeper.Care{ReadyPattern: spec.Ready.Log, Logs: spec.Logs, Ports: ports, Bind: values[game.VarBind], WorldLog: launch.WorldLog, Followed: launch.Followed}
 	for name, file := range spec.Secrets {
 		text, err := keeper.ReadSecret(file)
 		if err != nil {
@@ -80,7 +82,11 @@ func (r *Runtime) prepare(launch driver.Launch, ports map[string]keeper.Port) (*
 	env[keeper.ServerIDVariable] = launch.ID
 
 	command := &keeper.Command{Env: environ(env), Dir: cmp.Or(game.Fill(spec.Directory, values), work), User: r.user, Limits: spec.Limits, Care: care}
-	for _, argument := range spec.Command {
+	arguments := spec.Command
+	if save, err := os.Stat(filepath.Join(work, spec.Resume.File)); err == nil && save.Mode().IsRegular() {
+		arguments = slices.Concat(arguments, spec.Resume.Arguments)
+	}
+	for _, argument := range arguments {
 		command.Args = append(command.Args, game.Fill(argument, values))
 	}
 	if err := r.writeFiles(launch, work, values); err != nil {
@@ -131,47 +137,4 @@ func explainScript(path string, err error) error {
 	default:
 		return err
 	}
-}
-
-func (r *Runtime) writeFiles(launch driver.Launch, work string, values map[string]string) error {
-	files := map[string][]byte{}
-	for name, file := range launch.Game.Files {
-		files[filepath.Join(work, filepath.FromSlash(name))] = []byte(game.Fill(file.Text, values))
-	}
-	owned := []string{work}
-	if launch.Certificate != nil {
-		files[values[game.VarCertFile]], files[values[game.VarKeyFile]] = launch.Certificate.Chain, launch.Certificate.Key
-		owned = append(owned, filepath.Dir(values[game.VarCertFile]))
-	}
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(work), 0o711), os.MkdirAll(work, 0o700)); err != nil {
-		return err
-	}
-	for path, content := range files {
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
-			return err
-		}
-	}
-	return r.giveToUser(owned)
-}
-
-func (r *Runtime) giveToUser(dirs []string) error {
-	if r.user == nil {
-		return nil
-	}
-	// Everything is listed first and the directories go last, so that the user cannot swap a path meanwhile.
-	var paths []string
-	for _, dir := range dirs {
-		if err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-			paths = append(paths, path)
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	for _, path := range slices.Backward(paths) {
-		if err := os.Lchown(path, r.user.UID, r.user.GID); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -31,7 +31,7 @@ type Config struct {
 	KeeperCommand []string
 }
 
-// Runtime implements driver.Runtime.
+// Runtime implements driver.WorldRuntime.
 type Runtime struct {
 	layout keeper.Layout
 	user   *proc.User
@@ -40,15 +40,19 @@ type Runtime struct {
 	// released is set when there may be more to sweep. sweptAt belongs to Sweep.
 	released atomic.Bool
 	sweptAt  time.Time
+	// reclaims bounds how many frozen servers are written to swap at once.
+	reclaims chan struct{}
 
 	mu sync.Mutex
 	// held has each server from Start or Adopt until Release.
-	held map[string]keeper.Status
+	held    map[string]keeper.Status
+	printed map[string]link.Bell
 }
 
 // Open connects to the node's keeper.
 func Open(ctx context.Context, config Config) (*Runtime, error) {
 	r := &Runtime{layout: keeper.Layout(config.Dir), ports: newPortPool(config.FirstPort, config.LastPort), held: map[string]keeper.Status{}}
+	r.reclaims, r.printed = make(chan struct{}, 2), map[string]link.Bell{}
 	var err error
 	if config.User != "" {
 		if r.user, err = proc.LookupUser(config.User); err != nil {
@@ -59,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	if err := os.MkdirAll(r.layout.ServersDir(), 0o711); err != nil {
 		return nil, err
 	}
-	if r.keeper, err = keeper.Connect(ctx, r.layout, config.KeeperCommand, environ(inheritedEnv())); err != nil {
+	if r.keeper, err = keeper.Connect(ctx, r.layout, config.KeeperCommand, Environment(), r.ringPrinted); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -129,7 +133,12 @@ func (r *Runtime) relay(watch func(driver.Status)) func(keeper.Status) {
 		for name, port := range status.Care.Ports {
 			numbers[name] = port.Number
 		}
-		watch(driver.Status{PID: status.Process.PID, Ports: numbers, LocalHost: reachable(status.Care.Bind), LogMatched: status.LogMatched, Exit: status.Exit})
+		watch(driver.Status{
+			PID: status.Process.PID, Ports: numbers, LocalHost: reachable(status.Care.Bind),
+			LogMatched: status.LogMatched, Exit: status.Exit, EndedAt: status.EndedAt,
+		})
+		// A new keeper does not know what the last one left untold.
+		r.ringPrinted(status.ID)
 	}
 }
 
@@ -189,13 +198,33 @@ func (r *Runtime) ReadLog(request link.LogRequest) (chunk link.LogChunk, err err
 	return chunk, err
 }
 
+// Printed implements driver.Runtime.
+func (r *Runtime) Printed(id string) <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.printed[id] == nil {
+		r.printed[id] = link.NewBell()
+	}
+	return r.printed[id]
+}
+
+func (r *Runtime) ringPrinted(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.printed[id].Ring()
+}
+
 // Release implements driver.Runtime.
 func (r *Runtime) Release(ctx context.Context, id string) {
 	r.keeper.Release(ctx, id)
+	if status, _ := r.holding(id); status.Care.WorldLog != "" {
+		_ = os.RemoveAll(r.layout.ServerDir(id)) // it holds nothing of the world's; otherwise it is swept
+	}
 	r.ports.free(id)
 	_ = os.Chtimes(r.layout.ServerDir(id), time.Now(), time.Now()) // at worst it is swept early
 	r.mu.Lock()
 	delete(r.held, id)
+	delete(r.printed, id)
 	r.mu.Unlock()
 	r.released.Store(true)
 }

@@ -24,11 +24,13 @@ const (
 )
 
 type Project struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// Players' addresses are kept out of connections and player sessions.
+	SuppressAddresses bool `protobuf:"varint,3,opt,name=suppress_addresses,json=suppressAddresses,proto3" json:"suppress_addresses,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -73,6 +75,13 @@ func (x *Project) GetCreateTime() *timestamppb.Timestamp {
 		return x.CreateTime
 	}
 	return nil
+}
+
+func (x *Project) GetSuppressAddresses() bool {
+	if x != nil {
+		return x.SuppressAddresses
+	}
+	return false
 }
 
 type Token struct {
@@ -353,6 +362,102 @@ func (x *ListProjectsResponse) GetProjects() []*Project {
 	return nil
 }
 
+type UpdateProjectRequest struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Name              string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	SuppressAddresses *bool                  `protobuf:"varint,2,opt,name=suppress_addresses,json=suppressAddresses,proto3,oneof" json:"suppress_addresses,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *UpdateProjectRequest) Reset() {
+	*x = UpdateProjectRequest{}
+	mi := &file_berth_v1_access_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateProjectRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateProjectRequest) ProtoMessage() {}
+
+func (x *UpdateProjectRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateProjectRequest.ProtoReflect.Descriptor instead.
+func (*UpdateProjectRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *UpdateProjectRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UpdateProjectRequest) GetSuppressAddresses() bool {
+	if x != nil && x.SuppressAddresses != nil {
+		return *x.SuppressAddresses
+	}
+	return false
+}
+
+type UpdateProjectResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Project       *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateProjectResponse) Reset() {
+	*x = UpdateProjectResponse{}
+	mi := &file_berth_v1_access_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateProjectResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateProjectResponse) ProtoMessage() {}
+
+func (x *UpdateProjectResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateProjectResponse.ProtoReflect.Descriptor instead.
+func (*UpdateProjectResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *UpdateProjectResponse) GetProject() *Project {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
 type DeleteProjectRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -362,7 +467,7 @@ type DeleteProjectRequest struct {
 
 func (x *DeleteProjectRequest) Reset() {
 	*x = DeleteProjectRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[6]
+	mi := &file_berth_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +479,7 @@ func (x *DeleteProjectRequest) String() string {
 func (*DeleteProjectRequest) ProtoMessage() {}
 
 func (x *DeleteProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[6]
+	mi := &file_berth_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +492,7 @@ func (x *DeleteProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteProjectRequest.ProtoReflect.Descriptor instead.
 func (*DeleteProjectRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeleteProjectRequest) GetName() string {
@@ -405,7 +510,7 @@ type DeleteProjectResponse struct {
 
 func (x *DeleteProjectResponse) Reset() {
 	*x = DeleteProjectResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[7]
+	mi := &file_berth_v1_access_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -417,7 +522,7 @@ func (x *DeleteProjectResponse) String() string {
 func (*DeleteProjectResponse) ProtoMessage() {}
 
 func (x *DeleteProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[7]
+	mi := &file_berth_v1_access_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -430,7 +535,7 @@ func (x *DeleteProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteProjectResponse.ProtoReflect.Descriptor instead.
 func (*DeleteProjectResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{9}
 }
 
 type CreateTokenRequest struct {
@@ -450,7 +555,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[8]
+	mi := &file_berth_v1_access_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +567,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[8]
+	mi := &file_berth_v1_access_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +580,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CreateTokenRequest) GetRole() string {
@@ -524,7 +629,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[9]
+	mi := &file_berth_v1_access_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +641,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[9]
+	mi := &file_berth_v1_access_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +654,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -575,7 +680,7 @@ type GetTokenRequest struct {
 
 func (x *GetTokenRequest) Reset() {
 	*x = GetTokenRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[10]
+	mi := &file_berth_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -587,7 +692,7 @@ func (x *GetTokenRequest) String() string {
 func (*GetTokenRequest) ProtoMessage() {}
 
 func (x *GetTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[10]
+	mi := &file_berth_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -600,7 +705,7 @@ func (x *GetTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTokenRequest.ProtoReflect.Descriptor instead.
 func (*GetTokenRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetTokenRequest) GetId() string {
@@ -619,7 +724,7 @@ type GetTokenResponse struct {
 
 func (x *GetTokenResponse) Reset() {
 	*x = GetTokenResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[11]
+	mi := &file_berth_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +736,7 @@ func (x *GetTokenResponse) String() string {
 func (*GetTokenResponse) ProtoMessage() {}
 
 func (x *GetTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[11]
+	mi := &file_berth_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +749,7 @@ func (x *GetTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTokenResponse.ProtoReflect.Descriptor instead.
 func (*GetTokenResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetTokenResponse) GetToken() *Token {
@@ -666,7 +771,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[12]
+	mi := &file_berth_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +783,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[12]
+	mi := &file_berth_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +796,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListTokensRequest) GetRole() string {
@@ -732,7 +837,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[13]
+	mi := &file_berth_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +849,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[13]
+	mi := &file_berth_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +862,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -784,7 +889,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[14]
+	mi := &file_berth_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +901,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[14]
+	mi := &file_berth_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +914,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -828,7 +933,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[15]
+	mi := &file_berth_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -840,7 +945,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[15]
+	mi := &file_berth_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -853,7 +958,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -867,11 +972,12 @@ var File_berth_v1_access_proto protoreflect.FileDescriptor
 
 const file_berth_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/access.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"Z\n" +
+	"\x15berth/v1/access.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x01\n" +
 	"\aProject\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x99\x02\n" +
+	"createTime\x12-\n" +
+	"\x12suppress_addresses\x18\x03 \x01(\bR\x11suppressAddresses\"\x99\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -890,7 +996,13 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\aproject\x18\x01 \x01(\v2\x11.berth.v1.ProjectR\aproject\"\x15\n" +
 	"\x13ListProjectsRequest\"E\n" +
 	"\x14ListProjectsResponse\x12-\n" +
-	"\bprojects\x18\x01 \x03(\v2\x11.berth.v1.ProjectR\bprojects\"*\n" +
+	"\bprojects\x18\x01 \x03(\v2\x11.berth.v1.ProjectR\bprojects\"u\n" +
+	"\x14UpdateProjectRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
+	"\x12suppress_addresses\x18\x02 \x01(\bH\x00R\x11suppressAddresses\x88\x01\x01B\x15\n" +
+	"\x13_suppress_addresses\"D\n" +
+	"\x15UpdateProjectResponse\x12+\n" +
+	"\aproject\x18\x01 \x01(\v2\x11.berth.v1.ProjectR\aproject\"*\n" +
 	"\x14DeleteProjectRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x17\n" +
 	"\x15DeleteProjectResponse\"\x9d\x01\n" +
@@ -918,10 +1030,11 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"<\n" +
 	"\x13RevokeTokenResponse\x12%\n" +
-	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token2\xa6\x04\n" +
+	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token2\xf8\x04\n" +
 	"\rAccessService\x12P\n" +
 	"\rCreateProject\x12\x1e.berth.v1.CreateProjectRequest\x1a\x1f.berth.v1.CreateProjectResponse\x12M\n" +
 	"\fListProjects\x12\x1d.berth.v1.ListProjectsRequest\x1a\x1e.berth.v1.ListProjectsResponse\x12P\n" +
+	"\rUpdateProject\x12\x1e.berth.v1.UpdateProjectRequest\x1a\x1f.berth.v1.UpdateProjectResponse\x12P\n" +
 	"\rDeleteProject\x12\x1e.berth.v1.DeleteProjectRequest\x1a\x1f.berth.v1.DeleteProjectResponse\x12J\n" +
 	"\vCreateToken\x12\x1c.berth.v1.CreateTokenRequest\x1a\x1d.berth.v1.CreateTokenResponse\x12A\n" +
 	"\bGetToken\x12\x19.berth.v1.GetTokenRequest\x1a\x1a.berth.v1.GetTokenResponse\x12G\n" +
@@ -941,7 +1054,7 @@ func file_berth_v1_access_proto_rawDescGZIP() []byte {
 	return file_berth_v1_access_proto_rawDescData
 }
 
-var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_berth_v1_access_proto_goTypes = []any{
 	(*Project)(nil),               // 0: berth.v1.Project
 	(*Token)(nil),                 // 1: berth.v1.Token
@@ -949,53 +1062,58 @@ var file_berth_v1_access_proto_goTypes = []any{
 	(*CreateProjectResponse)(nil), // 3: berth.v1.CreateProjectResponse
 	(*ListProjectsRequest)(nil),   // 4: berth.v1.ListProjectsRequest
 	(*ListProjectsResponse)(nil),  // 5: berth.v1.ListProjectsResponse
-	(*DeleteProjectRequest)(nil),  // 6: berth.v1.DeleteProjectRequest
-	(*DeleteProjectResponse)(nil), // 7: berth.v1.DeleteProjectResponse
-	(*CreateTokenRequest)(nil),    // 8: berth.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 9: berth.v1.CreateTokenResponse
-	(*GetTokenRequest)(nil),       // 10: berth.v1.GetTokenRequest
-	(*GetTokenResponse)(nil),      // 11: berth.v1.GetTokenResponse
-	(*ListTokensRequest)(nil),     // 12: berth.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 13: berth.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 14: berth.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 15: berth.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
-	(*Filter)(nil),                // 18: berth.v1.Filter
-	(*Page)(nil),                  // 19: berth.v1.Page
+	(*UpdateProjectRequest)(nil),  // 6: berth.v1.UpdateProjectRequest
+	(*UpdateProjectResponse)(nil), // 7: berth.v1.UpdateProjectResponse
+	(*DeleteProjectRequest)(nil),  // 8: berth.v1.DeleteProjectRequest
+	(*DeleteProjectResponse)(nil), // 9: berth.v1.DeleteProjectResponse
+	(*CreateTokenRequest)(nil),    // 10: berth.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),   // 11: berth.v1.CreateTokenResponse
+	(*GetTokenRequest)(nil),       // 12: berth.v1.GetTokenRequest
+	(*GetTokenResponse)(nil),      // 13: berth.v1.GetTokenResponse
+	(*ListTokensRequest)(nil),     // 14: berth.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 15: berth.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 16: berth.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),   // 17: berth.v1.RevokeTokenResponse
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*Filter)(nil),                // 20: berth.v1.Filter
+	(*Page)(nil),                  // 21: berth.v1.Page
 }
 var file_berth_v1_access_proto_depIdxs = []int32{
-	16, // 0: berth.v1.Project.create_time:type_name -> google.protobuf.Timestamp
-	16, // 1: berth.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	16, // 2: berth.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	18, // 0: berth.v1.Project.create_time:type_name -> google.protobuf.Timestamp
+	18, // 1: berth.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	18, // 2: berth.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
 	0,  // 3: berth.v1.CreateProjectResponse.project:type_name -> berth.v1.Project
 	0,  // 4: berth.v1.ListProjectsResponse.projects:type_name -> berth.v1.Project
-	17, // 5: berth.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
-	1,  // 6: berth.v1.CreateTokenResponse.token:type_name -> berth.v1.Token
-	1,  // 7: berth.v1.GetTokenResponse.token:type_name -> berth.v1.Token
-	18, // 8: berth.v1.ListTokensRequest.filter:type_name -> berth.v1.Filter
-	19, // 9: berth.v1.ListTokensRequest.page:type_name -> berth.v1.Page
-	1,  // 10: berth.v1.ListTokensResponse.tokens:type_name -> berth.v1.Token
-	1,  // 11: berth.v1.RevokeTokenResponse.token:type_name -> berth.v1.Token
-	2,  // 12: berth.v1.AccessService.CreateProject:input_type -> berth.v1.CreateProjectRequest
-	4,  // 13: berth.v1.AccessService.ListProjects:input_type -> berth.v1.ListProjectsRequest
-	6,  // 14: berth.v1.AccessService.DeleteProject:input_type -> berth.v1.DeleteProjectRequest
-	8,  // 15: berth.v1.AccessService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	10, // 16: berth.v1.AccessService.GetToken:input_type -> berth.v1.GetTokenRequest
-	12, // 17: berth.v1.AccessService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	14, // 18: berth.v1.AccessService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	3,  // 19: berth.v1.AccessService.CreateProject:output_type -> berth.v1.CreateProjectResponse
-	5,  // 20: berth.v1.AccessService.ListProjects:output_type -> berth.v1.ListProjectsResponse
-	7,  // 21: berth.v1.AccessService.DeleteProject:output_type -> berth.v1.DeleteProjectResponse
-	9,  // 22: berth.v1.AccessService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	11, // 23: berth.v1.AccessService.GetToken:output_type -> berth.v1.GetTokenResponse
-	13, // 24: berth.v1.AccessService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	15, // 25: berth.v1.AccessService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	19, // [19:26] is the sub-list for method output_type
-	12, // [12:19] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	0,  // 5: berth.v1.UpdateProjectResponse.project:type_name -> berth.v1.Project
+	19, // 6: berth.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
+	1,  // 7: berth.v1.CreateTokenResponse.token:type_name -> berth.v1.Token
+	1,  // 8: berth.v1.GetTokenResponse.token:type_name -> berth.v1.Token
+	20, // 9: berth.v1.ListTokensRequest.filter:type_name -> berth.v1.Filter
+	21, // 10: berth.v1.ListTokensRequest.page:type_name -> berth.v1.Page
+	1,  // 11: berth.v1.ListTokensResponse.tokens:type_name -> berth.v1.Token
+	1,  // 12: berth.v1.RevokeTokenResponse.token:type_name -> berth.v1.Token
+	2,  // 13: berth.v1.AccessService.CreateProject:input_type -> berth.v1.CreateProjectRequest
+	4,  // 14: berth.v1.AccessService.ListProjects:input_type -> berth.v1.ListProjectsRequest
+	6,  // 15: berth.v1.AccessService.UpdateProject:input_type -> berth.v1.UpdateProjectRequest
+	8,  // 16: berth.v1.AccessService.DeleteProject:input_type -> berth.v1.DeleteProjectRequest
+	10, // 17: berth.v1.AccessService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	12, // 18: berth.v1.AccessService.GetToken:input_type -> berth.v1.GetTokenRequest
+	14, // 19: berth.v1.AccessService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	16, // 20: berth.v1.AccessService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	3,  // 21: berth.v1.AccessService.CreateProject:output_type -> berth.v1.CreateProjectResponse
+	5,  // 22: berth.v1.AccessService.ListProjects:output_type -> berth.v1.ListProjectsResponse
+	7,  // 23: berth.v1.AccessService.UpdateProject:output_type -> berth.v1.UpdateProjectResponse
+	9,  // 24: berth.v1.AccessService.DeleteProject:output_type -> berth.v1.DeleteProjectResponse
+	11, // 25: berth.v1.AccessService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	13, // 26: berth.v1.AccessService.GetToken:output_type -> berth.v1.GetTokenResponse
+	15, // 27: berth.v1.AccessService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	17, // 28: berth.v1.AccessService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	21, // [21:29] is the sub-list for method output_type
+	13, // [13:21] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_access_proto_init() }
@@ -1004,13 +1122,14 @@ func file_berth_v1_access_proto_init() {
 		return
 	}
 	file_berth_v1_common_proto_init()
+	file_berth_v1_access_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_access_proto_rawDesc), len(file_berth_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,9 +27,9 @@ type Event struct {
 	// Resumes the stream after this event.
 	Cursor string                 `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Time   *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	// node, game, fleet, server, placement, session or seat.
+	// node, game, fleet, server, placement, session, seat, world, backup or player-session.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	// The record's id, or the name of a node, game or fleet.
+	// The record's id, or the name of a node, game, fleet or world.
 	Id string `protobuf:"bytes,4,opt,name=id,proto3" json:"id,omitempty"`
 	// Its new state, or "deleted".
 	State  string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`

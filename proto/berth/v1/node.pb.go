@@ -38,6 +38,7 @@ type Node struct {
 	ServerCount   int32                  `protobuf:"varint,10,opt,name=server_count,json=serverCount,proto3" json:"server_count,omitempty"`
 	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	DrainDeadline *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=drain_deadline,json=drainDeadline,proto3" json:"drain_deadline,omitempty"`
+	WorldCount    int32                  `protobuf:"varint,13,opt,name=world_count,json=worldCount,proto3" json:"world_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,6 +155,13 @@ func (x *Node) GetDrainDeadline() *timestamppb.Timestamp {
 		return x.DrainDeadline
 	}
 	return nil
+}
+
+func (x *Node) GetWorldCount() int32 {
+	if x != nil {
+		return x.WorldCount
+	}
+	return 0
 }
 
 type GetNodeRequest struct {
@@ -598,11 +606,91 @@ func (*DeleteNodeResponse) Descriptor() ([]byte, []int) {
 	return file_berth_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
+type RestartGatewayRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestartGatewayRequest) Reset() {
+	*x = RestartGatewayRequest{}
+	mi := &file_berth_v1_node_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestartGatewayRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestartGatewayRequest) ProtoMessage() {}
+
+func (x *RestartGatewayRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestartGatewayRequest.ProtoReflect.Descriptor instead.
+func (*RestartGatewayRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RestartGatewayRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RestartGatewayResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestartGatewayResponse) Reset() {
+	*x = RestartGatewayResponse{}
+	mi := &file_berth_v1_node_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestartGatewayResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestartGatewayResponse) ProtoMessage() {}
+
+func (x *RestartGatewayResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestartGatewayResponse.ProtoReflect.Descriptor instead.
+func (*RestartGatewayResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{12}
+}
+
 var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x95\x03\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x03\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -619,7 +707,9 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	" \x01(\x05R\vserverCount\x12;\n" +
 	"\vcreate_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12A\n" +
-	"\x0edrain_deadline\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\rdrainDeadline\"$\n" +
+	"\x0edrain_deadline\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\rdrainDeadline\x12\x1f\n" +
+	"\vworld_count\x18\r \x01(\x05R\n" +
+	"worldCount\"$\n" +
 	"\x0eGetNodeRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"5\n" +
 	"\x0fGetNodeResponse\x12\"\n" +
@@ -639,14 +729,18 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\v2\x0e.berth.v1.NodeR\x04node\"'\n" +
 	"\x11DeleteNodeRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x14\n" +
-	"\x12DeleteNodeResponse2\xee\x02\n" +
+	"\x12DeleteNodeResponse\"+\n" +
+	"\x15RestartGatewayRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x18\n" +
+	"\x16RestartGatewayResponse2\xc3\x03\n" +
 	"\vNodeService\x12>\n" +
 	"\aGetNode\x12\x18.berth.v1.GetNodeRequest\x1a\x19.berth.v1.GetNodeResponse\x12D\n" +
 	"\tListNodes\x12\x1a.berth.v1.ListNodesRequest\x1a\x1b.berth.v1.ListNodesResponse\x12D\n" +
 	"\tDrainNode\x12\x1a.berth.v1.DrainNodeRequest\x1a\x1b.berth.v1.DrainNodeResponse\x12J\n" +
 	"\vUndrainNode\x12\x1c.berth.v1.UndrainNodeRequest\x1a\x1d.berth.v1.UndrainNodeResponse\x12G\n" +
 	"\n" +
-	"DeleteNode\x12\x1b.berth.v1.DeleteNodeRequest\x1a\x1c.berth.v1.DeleteNodeResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
+	"DeleteNode\x12\x1b.berth.v1.DeleteNodeRequest\x1a\x1c.berth.v1.DeleteNodeResponse\x12S\n" +
+	"\x0eRestartGateway\x12\x1f.berth.v1.RestartGatewayRequest\x1a .berth.v1.RestartGatewayResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_node_proto_rawDescOnce sync.Once
@@ -660,28 +754,30 @@ func file_berth_v1_node_proto_rawDescGZIP() []byte {
 	return file_berth_v1_node_proto_rawDescData
 }
 
-var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_berth_v1_node_proto_goTypes = []any{
-	(*Node)(nil),                  // 0: berth.v1.Node
-	(*GetNodeRequest)(nil),        // 1: berth.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),       // 2: berth.v1.GetNodeResponse
-	(*ListNodesRequest)(nil),      // 3: berth.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),     // 4: berth.v1.ListNodesResponse
-	(*DrainNodeRequest)(nil),      // 5: berth.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),     // 6: berth.v1.DrainNodeResponse
-	(*UndrainNodeRequest)(nil),    // 7: berth.v1.UndrainNodeRequest
-	(*UndrainNodeResponse)(nil),   // 8: berth.v1.UndrainNodeResponse
-	(*DeleteNodeRequest)(nil),     // 9: berth.v1.DeleteNodeRequest
-	(*DeleteNodeResponse)(nil),    // 10: berth.v1.DeleteNodeResponse
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
+	(*Node)(nil),                   // 0: berth.v1.Node
+	(*GetNodeRequest)(nil),         // 1: berth.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),        // 2: berth.v1.GetNodeResponse
+	(*ListNodesRequest)(nil),       // 3: berth.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),      // 4: berth.v1.ListNodesResponse
+	(*DrainNodeRequest)(nil),       // 5: berth.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),      // 6: berth.v1.DrainNodeResponse
+	(*UndrainNodeRequest)(nil),     // 7: berth.v1.UndrainNodeRequest
+	(*UndrainNodeResponse)(nil),    // 8: berth.v1.UndrainNodeResponse
+	(*DeleteNodeRequest)(nil),      // 9: berth.v1.DeleteNodeRequest
+	(*DeleteNodeResponse)(nil),     // 10: berth.v1.DeleteNodeResponse
+	(*RestartGatewayRequest)(nil),  // 11: berth.v1.RestartGatewayRequest
+	(*RestartGatewayResponse)(nil), // 12: berth.v1.RestartGatewayResponse
+	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 14: google.protobuf.Duration
 }
 var file_berth_v1_node_proto_depIdxs = []int32{
-	11, // 0: berth.v1.Node.create_time:type_name -> google.protobuf.Timestamp
-	11, // 1: berth.v1.Node.drain_deadline:type_name -> google.protobuf.Timestamp
+	13, // 0: berth.v1.Node.create_time:type_name -> google.protobuf.Timestamp
+	13, // 1: berth.v1.Node.drain_deadline:type_name -> google.protobuf.Timestamp
 	0,  // 2: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
 	0,  // 3: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
-	12, // 4: berth.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
+	14, // 4: berth.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
 	0,  // 5: berth.v1.DrainNodeResponse.node:type_name -> berth.v1.Node
 	0,  // 6: berth.v1.UndrainNodeResponse.node:type_name -> berth.v1.Node
 	1,  // 7: berth.v1.NodeService.GetNode:input_type -> berth.v1.GetNodeRequest
@@ -689,13 +785,15 @@ var file_berth_v1_node_proto_depIdxs = []int32{
 	5,  // 9: berth.v1.NodeService.DrainNode:input_type -> berth.v1.DrainNodeRequest
 	7,  // 10: berth.v1.NodeService.UndrainNode:input_type -> berth.v1.UndrainNodeRequest
 	9,  // 11: berth.v1.NodeService.DeleteNode:input_type -> berth.v1.DeleteNodeRequest
-	2,  // 12: berth.v1.NodeService.GetNode:output_type -> berth.v1.GetNodeResponse
-	4,  // 13: berth.v1.NodeService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	6,  // 14: berth.v1.NodeService.DrainNode:output_type -> berth.v1.DrainNodeResponse
-	8,  // 15: berth.v1.NodeService.UndrainNode:output_type -> berth.v1.UndrainNodeResponse
-	10, // 16: berth.v1.NodeService.DeleteNode:output_type -> berth.v1.DeleteNodeResponse
-	12, // [12:17] is the sub-list for method output_type
-	7,  // [7:12] is the sub-list for method input_type
+	11, // 12: berth.v1.NodeService.RestartGateway:input_type -> berth.v1.RestartGatewayRequest
+	2,  // 13: berth.v1.NodeService.GetNode:output_type -> berth.v1.GetNodeResponse
+	4,  // 14: berth.v1.NodeService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	6,  // 15: berth.v1.NodeService.DrainNode:output_type -> berth.v1.DrainNodeResponse
+	8,  // 16: berth.v1.NodeService.UndrainNode:output_type -> berth.v1.UndrainNodeResponse
+	10, // 17: berth.v1.NodeService.DeleteNode:output_type -> berth.v1.DeleteNodeResponse
+	12, // 18: berth.v1.NodeService.RestartGateway:output_type -> berth.v1.RestartGatewayResponse
+	13, // [13:19] is the sub-list for method output_type
+	7,  // [7:13] is the sub-list for method input_type
 	7,  // [7:7] is the sub-list for extension type_name
 	7,  // [7:7] is the sub-list for extension extendee
 	0,  // [0:7] is the sub-list for field type_name
@@ -712,7 +810,7 @@ func file_berth_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_proto_rawDesc), len(file_berth_v1_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

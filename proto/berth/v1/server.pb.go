@@ -615,7 +615,9 @@ type ReadLogsRequest struct {
 	// Starts this many lines before the end, up to 10000. Zero starts at the oldest line that is kept.
 	Tail int32 `protobuf:"varint,2,opt,name=tail,proto3" json:"tail,omitempty"`
 	// Goes on until the server ends.
-	Follow        bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	Follow bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	// Instead of server. A world's log goes on through its sleeps and restarts.
+	World         string `protobuf:"bytes,4,opt,name=world,proto3" json:"world,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -669,6 +671,13 @@ func (x *ReadLogsRequest) GetFollow() bool {
 		return x.Follow
 	}
 	return false
+}
+
+func (x *ReadLogsRequest) GetWorld() string {
+	if x != nil {
+		return x.World
+	}
+	return ""
 }
 
 type ReadLogsResponse struct {
@@ -823,11 +832,12 @@ const file_berth_v1_server_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\">\n" +
 	"\x12StopServerResponse\x12(\n" +
-	"\x06server\x18\x01 \x01(\v2\x10.berth.v1.ServerR\x06server\"U\n" +
+	"\x06server\x18\x01 \x01(\v2\x10.berth.v1.ServerR\x06server\"k\n" +
 	"\x0fReadLogsRequest\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x12\n" +
 	"\x04tail\x18\x02 \x01(\x05R\x04tail\x12\x16\n" +
-	"\x06follow\x18\x03 \x01(\bR\x06follow\";\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x14\n" +
+	"\x05world\x18\x04 \x01(\tR\x05world\";\n" +
 	"\x10ReadLogsResponse\x12'\n" +
 	"\x05lines\x18\x01 \x03(\v2\x11.berth.v1.LogLineR\x05lines\"M\n" +
 	"\aLogLine\x12.\n" +

@@ -15,6 +15,7 @@ ports: {game: udp}
 defaults: {game: minetest}
 files:
   minetest.conf:
+    merge: true
     text: |
       server_announce = false
       serverlist_url =

@@ -25,6 +25,7 @@ command:
   - +map
   - "{{option.map}}"
 ports: {game: udp}
+queries: quake3
 defaults: {map: oa_dm1}
 ready:
   probe: {sendHex: "ffffffff 676574696e666f 2078", expect: infoResponse} # "getinfo x"

@@ -1,6 +1,7 @@
 # Teeworlds 0.7. It announces itself to the master servers unless sv_register is 0.
 command: [teeworlds-server, -f, server.cfg]
 ports: {game: udp}
+queries: teeworlds
 defaults: {map: dm1, gametype: dm, name: Berth}
 files:
   server.cfg:

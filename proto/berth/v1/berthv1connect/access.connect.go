@@ -39,6 +39,9 @@ const (
 	// AccessServiceListProjectsProcedure is the fully-qualified name of the AccessService's
 	// ListProjects RPC.
 	AccessServiceListProjectsProcedure = "/berth.v1.AccessService/ListProjects"
+	// AccessServiceUpdateProjectProcedure is the fully-qualified name of the AccessService's
+	// UpdateProject RPC.
+	AccessServiceUpdateProjectProcedure = "/berth.v1.AccessService/UpdateProject"
 	// AccessServiceDeleteProjectProcedure is the fully-qualified name of the AccessService's
 	// DeleteProject RPC.
 	AccessServiceDeleteProjectProcedure = "/berth.v1.AccessService/DeleteProject"
@@ -60,7 +63,9 @@ type AccessServiceClient interface {
 	// Creating a project that exists returns it.
 	CreateProject(context.Context, *v1.CreateProjectRequest) (*v1.CreateProjectResponse, error)
 	ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error)
-	// Refused while the project has games, fleets or servers. Its tokens stop working.
+	// An operator may change its own project.
+	UpdateProject(context.Context, *v1.UpdateProjectRequest) (*v1.UpdateProjectResponse, error)
+	// Refused while the project has games, fleets, servers, worlds or backups. Its tokens stop working.
 	DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error)
 	// Operators create any token; backends create player tokens.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
@@ -91,6 +96,12 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			httpClient,
 			baseURL+AccessServiceListProjectsProcedure,
 			connect.WithSchema(accessServiceMethods.ByName("ListProjects")),
+			connect.WithClientOptions(opts...),
+		),
+		updateProject: connect.NewClient[v1.UpdateProjectRequest, v1.UpdateProjectResponse](
+			httpClient,
+			baseURL+AccessServiceUpdateProjectProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("UpdateProject")),
 			connect.WithClientOptions(opts...),
 		),
 		deleteProject: connect.NewClient[v1.DeleteProjectRequest, v1.DeleteProjectResponse](
@@ -130,6 +141,7 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 type accessServiceClient struct {
 	createProject *connect.Client[v1.CreateProjectRequest, v1.CreateProjectResponse]
 	listProjects  *connect.Client[v1.ListProjectsRequest, v1.ListProjectsResponse]
+	updateProject *connect.Client[v1.UpdateProjectRequest, v1.UpdateProjectResponse]
 	deleteProject *connect.Client[v1.DeleteProjectRequest, v1.DeleteProjectResponse]
 	createToken   *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
 	getToken      *connect.Client[v1.GetTokenRequest, v1.GetTokenResponse]
@@ -149,6 +161,15 @@ func (c *accessServiceClient) CreateProject(ctx context.Context, req *v1.CreateP
 // ListProjects calls berth.v1.AccessService.ListProjects.
 func (c *accessServiceClient) ListProjects(ctx context.Context, req *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error) {
 	response, err := c.listProjects.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// UpdateProject calls berth.v1.AccessService.UpdateProject.
+func (c *accessServiceClient) UpdateProject(ctx context.Context, req *v1.UpdateProjectRequest) (*v1.UpdateProjectResponse, error) {
+	response, err := c.updateProject.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -205,7 +226,9 @@ type AccessServiceHandler interface {
 	// Creating a project that exists returns it.
 	CreateProject(context.Context, *v1.CreateProjectRequest) (*v1.CreateProjectResponse, error)
 	ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error)
-	// Refused while the project has games, fleets or servers. Its tokens stop working.
+	// An operator may change its own project.
+	UpdateProject(context.Context, *v1.UpdateProjectRequest) (*v1.UpdateProjectResponse, error)
+	// Refused while the project has games, fleets, servers, worlds or backups. Its tokens stop working.
 	DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error)
 	// Operators create any token; backends create player tokens.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
@@ -232,6 +255,12 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		AccessServiceListProjectsProcedure,
 		svc.ListProjects,
 		connect.WithSchema(accessServiceMethods.ByName("ListProjects")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceUpdateProjectHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceUpdateProjectProcedure,
+		svc.UpdateProject,
+		connect.WithSchema(accessServiceMethods.ByName("UpdateProject")),
 		connect.WithHandlerOptions(opts...),
 	)
 	accessServiceDeleteProjectHandler := connect.NewUnaryHandlerSimple(
@@ -270,6 +299,8 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceCreateProjectHandler.ServeHTTP(w, r)
 		case AccessServiceListProjectsProcedure:
 			accessServiceListProjectsHandler.ServeHTTP(w, r)
+		case AccessServiceUpdateProjectProcedure:
+			accessServiceUpdateProjectHandler.ServeHTTP(w, r)
 		case AccessServiceDeleteProjectProcedure:
 			accessServiceDeleteProjectHandler.ServeHTTP(w, r)
 		case AccessServiceCreateTokenProcedure:
@@ -295,6 +326,10 @@ func (UnimplementedAccessServiceHandler) CreateProject(context.Context, *v1.Crea
 
 func (UnimplementedAccessServiceHandler) ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.ListProjects is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) UpdateProject(context.Context, *v1.UpdateProjectRequest) (*v1.UpdateProjectResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.UpdateProject is not implemented"))
 }
 
 func (UnimplementedAccessServiceHandler) DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error) {

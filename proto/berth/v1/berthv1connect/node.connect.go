@@ -43,17 +43,22 @@ const (
 	NodeServiceUndrainNodeProcedure = "/berth.v1.NodeService/UndrainNode"
 	// NodeServiceDeleteNodeProcedure is the fully-qualified name of the NodeService's DeleteNode RPC.
 	NodeServiceDeleteNodeProcedure = "/berth.v1.NodeService/DeleteNode"
+	// NodeServiceRestartGatewayProcedure is the fully-qualified name of the NodeService's
+	// RestartGateway RPC.
+	NodeServiceRestartGatewayProcedure = "/berth.v1.NodeService/RestartGateway"
 )
 
 // NodeServiceClient is a client for the berth.v1.NodeService service.
 type NodeServiceClient interface {
 	GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error)
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
-	// Stops the node's idle servers and gives it no new ones.
+	// Stops the node's idle servers and gives it no new ones. Its worlds stay.
 	DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error)
 	UndrainNode(context.Context, *v1.UndrainNodeRequest) (*v1.UndrainNodeResponse, error)
 	// Declares a disconnected node dead, which ends its servers and sessions.
 	DeleteNode(context.Context, *v1.DeleteNodeRequest) (*v1.DeleteNodeResponse, error)
+	// Replaces the node's gateway process, and drops no player.
+	RestartGateway(context.Context, *v1.RestartGatewayRequest) (*v1.RestartGatewayResponse, error)
 }
 
 // NewNodeServiceClient constructs a client for the berth.v1.NodeService service. By default, it
@@ -97,16 +102,23 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("DeleteNode")),
 			connect.WithClientOptions(opts...),
 		),
+		restartGateway: connect.NewClient[v1.RestartGatewayRequest, v1.RestartGatewayResponse](
+			httpClient,
+			baseURL+NodeServiceRestartGatewayProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("RestartGateway")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // nodeServiceClient implements NodeServiceClient.
 type nodeServiceClient struct {
-	getNode     *connect.Client[v1.GetNodeRequest, v1.GetNodeResponse]
-	listNodes   *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
-	drainNode   *connect.Client[v1.DrainNodeRequest, v1.DrainNodeResponse]
-	undrainNode *connect.Client[v1.UndrainNodeRequest, v1.UndrainNodeResponse]
-	deleteNode  *connect.Client[v1.DeleteNodeRequest, v1.DeleteNodeResponse]
+	getNode        *connect.Client[v1.GetNodeRequest, v1.GetNodeResponse]
+	listNodes      *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
+	drainNode      *connect.Client[v1.DrainNodeRequest, v1.DrainNodeResponse]
+	undrainNode    *connect.Client[v1.UndrainNodeRequest, v1.UndrainNodeResponse]
+	deleteNode     *connect.Client[v1.DeleteNodeRequest, v1.DeleteNodeResponse]
+	restartGateway *connect.Client[v1.RestartGatewayRequest, v1.RestartGatewayResponse]
 }
 
 // GetNode calls berth.v1.NodeService.GetNode.
@@ -154,15 +166,26 @@ func (c *nodeServiceClient) DeleteNode(ctx context.Context, req *v1.DeleteNodeRe
 	return nil, err
 }
 
+// RestartGateway calls berth.v1.NodeService.RestartGateway.
+func (c *nodeServiceClient) RestartGateway(ctx context.Context, req *v1.RestartGatewayRequest) (*v1.RestartGatewayResponse, error) {
+	response, err := c.restartGateway.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // NodeServiceHandler is an implementation of the berth.v1.NodeService service.
 type NodeServiceHandler interface {
 	GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error)
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
-	// Stops the node's idle servers and gives it no new ones.
+	// Stops the node's idle servers and gives it no new ones. Its worlds stay.
 	DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error)
 	UndrainNode(context.Context, *v1.UndrainNodeRequest) (*v1.UndrainNodeResponse, error)
 	// Declares a disconnected node dead, which ends its servers and sessions.
 	DeleteNode(context.Context, *v1.DeleteNodeRequest) (*v1.DeleteNodeResponse, error)
+	// Replaces the node's gateway process, and drops no player.
+	RestartGateway(context.Context, *v1.RestartGatewayRequest) (*v1.RestartGatewayResponse, error)
 }
 
 // NewNodeServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -202,6 +225,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("DeleteNode")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceRestartGatewayHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceRestartGatewayProcedure,
+		svc.RestartGateway,
+		connect.WithSchema(nodeServiceMethods.ByName("RestartGateway")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.NodeService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case NodeServiceGetNodeProcedure:
@@ -214,6 +243,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceUndrainNodeHandler.ServeHTTP(w, r)
 		case NodeServiceDeleteNodeProcedure:
 			nodeServiceDeleteNodeHandler.ServeHTTP(w, r)
+		case NodeServiceRestartGatewayProcedure:
+			nodeServiceRestartGatewayHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -241,4 +272,8 @@ func (UnimplementedNodeServiceHandler) UndrainNode(context.Context, *v1.UndrainN
 
 func (UnimplementedNodeServiceHandler) DeleteNode(context.Context, *v1.DeleteNodeRequest) (*v1.DeleteNodeResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.NodeService.DeleteNode is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) RestartGateway(context.Context, *v1.RestartGatewayRequest) (*v1.RestartGatewayResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.NodeService.RestartGateway is not implemented"))
 }
