@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"net/netip"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -93,6 +94,19 @@ func (in *inbox) receive(fd, limit int) int {
 	return in.used
 }
 
+// receiveOne is the cheaper way to take a datagram that is likely to be alone. It cannot tell where that was sent to.
+func (in *inbox) receiveOne(fd int) int {
+	first := &in.messages[0]
+	in.used, first.header.Namelen, first.header.Controllen = max(in.used, 1), unix.SizeofSockaddrInet6, 0
+	length, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&in.buffer[0])), slotBytes, 0,
+		uintptr(unsafe.Pointer(&in.paths[0].Peer)), uintptr(unsafe.Pointer(&first.header.Namelen)))
+	if errno != 0 {
+		return 0
+	}
+	first.length = uint32(length)
+	return 1
+}
+
 func (in *inbox) datagram(i int) []byte { return in.buffer[i*slotBytes:][:in.messages[i].length] }
 
 func (in *inbox) path(i int) *returnPath {
@@ -126,8 +140,13 @@ func (out *outbox) add(fd int, path *returnPath, datagram []byte) {
 	out.count++
 }
 
-// flush drops what the kernel does not take, as the network might.
+// flush drops what the kernel does not take, as the network might. A lone datagram goes by the cheaper call.
 func (out *outbox) flush() {
+	if out.count == 1 && out.paths[0].ControlLength == 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(out.fd), uintptr(unsafe.Pointer(&out.buffer[0])), uintptr(out.filled), 0,
+			uintptr(unsafe.Pointer(&out.paths[0].Peer)), unix.SizeofSockaddrInet6)
+		out.count = 0
+	}
 	for next := 0; next < out.count; {
 		sent, err := rawCall(unix.SYS_SENDMMSG, out.fd, unsafe.Pointer(&out.messages[next]), out.count-next, 0)
 		if errors.Is(err, unix.EAGAIN) {

@@ -36,10 +36,19 @@ func (l *load) remove(datagrams [][]byte) {
 	l.count, l.bytes = l.count-gone.count, l.bytes-gone.bytes
 }
 
-// receive handles one batch from a public socket.
+// receive handles one batch from a public socket. Only one that had input in the last round too is likely to have much.
 func (l *listener) receive() {
 	in := l.route.relay.in
-	for i := range in.receive(l.Socket, batchSize) {
+	var count int
+	switch {
+	case l.route.relay.poller.readyAgain(&l.lastRound):
+		count = in.receive(l.Socket, batchSize)
+	case l.At.Address.Addr().IsUnspecified():
+		count = in.receive(l.Socket, 1)
+	default:
+		count = in.receiveOne(l.Socket)
+	}
+	for i := range count {
 		path, datagram := in.path(i), in.datagram(i)
 		client := path.client()
 		kind, question := dialect.ReadDatagram(l.Port.Dialect, datagram)
@@ -109,7 +118,13 @@ func (f *flow) forward(datagram []byte) {
 // receive handles one batch from the game.
 func (f *flow) receive() {
 	in, spoken := f.route.relay.in, f.listener.Port.Dialect
-	for i := range in.receive(f.Back, gameBatchSize) {
+	var count int
+	if f.route.relay.poller.readyAgain(&f.lastRound) {
+		count = in.receive(f.Back, gameBatchSize)
+	} else {
+		count = in.receiveOne(f.Back)
+	}
+	for i := range count {
 		datagram := in.datagram(i)
 		status := dialect.AnswersQuery(spoken, datagram)
 		if status {

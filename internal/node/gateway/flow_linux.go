@@ -43,20 +43,25 @@ const (
 
 // flow is a TCP connection, or the datagrams of one client to one socket.
 type flow struct {
-	// Record is without the client's address, which record adds.
-	Record presence.Flow  `json:"record"`
-	Client netip.AddrPort `json:"client"`
-	Source netip.Addr     `json:"source"`
+	// What each packet needs comes first, so that it shares cache lines.
+	route     *route
+	listener  *listener
+	lastRound uint64
 	// Front is the socket of a TCP client, and Back the one to the game.
 	Front int `json:"front"`
 	Back  int `json:"back"`
-
 	// Heard is when the client last sent anything, and FromClient when that was more than a query.
-	Heard      time.Time `json:"heard"`
-	FromClient time.Time `json:"fromClient,omitzero"`
-	FromGame   time.Time `json:"fromGame,omitzero"`
-	SplicedAt  time.Time `json:"splicedAt,omitzero"`
-	HeldSince  time.Time `json:"heldSince,omitzero"`
+	Heard      time.Time  `json:"heard"`
+	FromClient time.Time  `json:"fromClient,omitzero"`
+	FromGame   time.Time  `json:"fromGame,omitzero"`
+	Path       returnPath `json:"path,omitzero"`
+
+	// Record is without the client's address, which record adds.
+	Record    presence.Flow  `json:"record"`
+	Client    netip.AddrPort `json:"client"`
+	Source    netip.Addr     `json:"source"`
+	SplicedAt time.Time      `json:"splicedAt,omitzero"`
+	HeldSince time.Time      `json:"heldSince,omitzero"`
 
 	// Demanding says that the flow is held and has asked for a wake.
 	Demanding bool `json:"demanding,omitempty"`
@@ -68,8 +73,7 @@ type flow struct {
 	// Told says that the flow has a record.
 	Told bool `json:"told,omitempty"`
 
-	Path  returnPath `json:"path,omitzero"`
-	Queue [][]byte   `json:"queue,omitempty"`
+	Queue [][]byte `json:"queue,omitempty"`
 
 	Up   pipe `json:"up,omitzero"`
 	Down pipe `json:"down,omitzero"`
@@ -81,10 +85,8 @@ type flow struct {
 	Reply     []byte `json:"reply,omitempty"`
 	Listening bool   `json:"listening,omitempty"`
 
-	route    *route
-	listener *listener
-	rank     *list.List
-	inRank   *list.Element
+	rank   *list.List
+	inRank *list.Element
 	// due is no later than deadline, and timer is the flow's place among the timers.
 	due                     time.Time
 	timer                   int
@@ -139,7 +141,7 @@ func (f *flow) start() {
 }
 
 func (f *flow) ready(fd int, events uint32) {
-	if f.Record.Protocol == game.TCP {
+	if f.Front != noSocket {
 		f.streamReady(fd, events)
 	} else {
 		f.receive()
@@ -210,7 +212,7 @@ func (f *flow) gameSpoke(toPlayer bool) {
 	first := !f.answered()
 	f.FromGame = f.route.relay.now
 	switch {
-	case f.Doubtful && toPlayer:
+	case toPlayer && f.Record.Query && f.Doubtful:
 		f.becomePlayer()
 	case first && !f.Record.Query:
 		if f.rerank(); !f.Told {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -27,9 +28,29 @@ type watcher interface {
 type poller struct {
 	fd       int
 	watchers []watcher
-	events   [256]unix.EpollEvent
+	alarm    alarm
+	// round counts the waits. lastFull is the latest that had more events than it could take.
+	round, lastFull uint64
 	// lastTraffic and busyUntil choose how to wait.
 	lastTraffic, busyUntil time.Time
+	events                 [256]unix.EpollEvent
+}
+
+func (p *poller) open() (err error) {
+	if p.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return fmt.Errorf("create an epoll set: %w", err)
+	}
+	if p.alarm.fd, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err != nil {
+		return fmt.Errorf("create a timerfd: %w", err)
+	}
+	return p.watch(p.alarm.fd, readable, &p.alarm)
+}
+
+// readyAgain notes a socket's turn in last, and reports whether it may have been ready in the round before too.
+func (p *poller) readyAgain(last *uint64) bool {
+	again := *last+1 == p.round || p.lastFull+1 == p.round
+	*last = p.round
+	return again
 }
 
 func (p *poller) watch(fd int, events uint32, w watcher) error {
@@ -69,34 +90,55 @@ func (p *poller) sawTraffic(now time.Time) {
 	p.lastTraffic = now
 }
 
-// wait returns the events that come within limit, which is negative for none.
+// wait returns the next events. It returns by due, unless that is zero.
 //
 // A system call that the scheduler knows of wakes its monitor thread, which then costs more than the relaying.
 // One that it does not know of is interrupted every 10 ms. So the first kind is for quiet times, the second for busy ones.
-func (p *poller) wait(now time.Time, limit time.Duration) []unix.EpollEvent {
+func (p *poller) wait(now, due time.Time) []unix.EpollEvent {
+	busy := p.busyUntil.After(now)
+	if busy && (due.IsZero() || p.busyUntil.Before(due)) {
+		due = p.busyUntil
+	}
+	p.alarm.ringBy(now, due)
+	p.round++
 	// The only error is an interruption, which has no events.
 	var count int
-	if p.busyUntil.After(now) {
-		if limit < 0 || limit > busyGap {
-			limit = busyGap
-		}
-		count, _ = rawCall(unix.SYS_EPOLL_PWAIT, p.fd, unsafe.Pointer(&p.events), len(p.events), milliseconds(limit))
+	if busy {
+		count, _ = rawCall(unix.SYS_EPOLL_PWAIT, p.fd, unsafe.Pointer(&p.events), len(p.events), -1)
 	} else {
-		count, _ = unix.EpollWait(p.fd, p.events[:], milliseconds(limit))
+		count, _ = unix.EpollWait(p.fd, p.events[:], -1)
+	}
+	if count == len(p.events) {
+		p.lastFull = p.round
 	}
 	return p.events[:max(count, 0)]
 }
 
-func milliseconds(limit time.Duration) int {
-	if limit < 0 {
-		return -1
+// alarm is a timerfd. A time limit on each wait would set and cancel a kernel timer for each packet.
+type alarm struct {
+	fd int
+	// at is zero unless the alarm is set.
+	at time.Time
+}
+
+func (a *alarm) ringBy(now, due time.Time) {
+	if due.IsZero() || !a.at.IsZero() && !due.Before(a.at) {
+		return
 	}
-	return int((min(limit, time.Hour) + time.Millisecond - 1) / time.Millisecond)
+	a.at = due
+	setting := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(max(due.Sub(now), time.Millisecond)))}
+	_ = unix.TimerfdSettime(a.fd, 0, &setting, nil) // the setting is valid
+}
+
+func (a *alarm) ready(int, uint32) {
+	var rings uint64
+	_, _ = rawCall(unix.SYS_READ, a.fd, unsafe.Pointer(&rings), int(unsafe.Sizeof(rings)), 0) // it has rung
+	a.at = time.Time{}
 }
 
 // rawCall makes a system call without the scheduler's bookkeeping.
 func rawCall(trap uintptr, fd int, data unsafe.Pointer, length, argument int) (int, error) {
-	count, _, errno := unix.RawSyscall6(trap, uintptr(fd), uintptr(data), uintptr(length), uintptr(argument), 0, 0)
+	count, _, errno := syscall.RawSyscall6(trap, uintptr(fd), uintptr(data), uintptr(length), uintptr(argument), 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}

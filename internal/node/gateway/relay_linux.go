@@ -63,8 +63,8 @@ func newRelay(dir string) (r *relay, err error) {
 		return nil, fmt.Errorf("read the limit on descriptors: %w", err)
 	}
 	r.descriptorLimit = int(min(limit.Cur, 1<<30)) - spareDescriptors
-	if r.poller.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
-		return nil, fmt.Errorf("create an epoll set: %w", err)
+	if err = r.poller.open(); err != nil {
+		return nil, err
 	}
 	if r.doorbell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
 		return nil, fmt.Errorf("create an eventfd: %w", err)
@@ -90,18 +90,19 @@ func (r *relay) do(job func()) {
 
 func (r *relay) loop() {
 	for !r.stopped {
-		events := r.poller.wait(r.now, r.untilDue())
+		events := r.poller.wait(r.now, r.nextDue())
 		r.now = time.Now()
-		rung := false
+		rung, traffic := false, false
 		for _, event := range events {
 			if w := r.poller.watchers[event.Fd]; w != nil {
 				w.ready(int(event.Fd), event.Events)
 			}
 			rung = rung || int(event.Fd) == r.doorbell
+			traffic = traffic || int(event.Fd) != r.doorbell && int(event.Fd) != r.poller.alarm.fd
 		}
 		r.out.flush()
 		r.expire()
-		if len(events) > 0 && !rung {
+		if traffic {
 			r.poller.sawTraffic(r.now)
 		}
 		if rung {
@@ -113,15 +114,11 @@ func (r *relay) loop() {
 	}
 }
 
-func (r *relay) untilDue() time.Duration {
-	due := r.restUntil
-	if len(r.timers) > 0 && (due.IsZero() || r.timers[0].due.Before(due)) {
-		due = r.timers[0].due
+func (r *relay) nextDue() time.Time {
+	if len(r.timers) > 0 && (len(r.resting) == 0 || r.timers[0].due.Before(r.restUntil)) {
+		return r.timers[0].due
 	}
-	if due.IsZero() {
-		return -1
-	}
-	return max(due.Sub(r.now), 0)
+	return r.restUntil
 }
 
 func (r *relay) expire() {

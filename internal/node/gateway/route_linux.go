@@ -50,7 +50,8 @@ type listener struct {
 	Port   Port     `json:"port"`
 	Socket int      `json:"socket"`
 
-	route *route
+	route     *route
+	lastRound uint64
 	// clients holds a UDP socket's flows.
 	clients map[netip.AddrPort]*flow
 }
