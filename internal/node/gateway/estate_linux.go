@@ -116,7 +116,7 @@ func (r *relay) inherit(e *estate) (err error) {
 	r.journal.restore(e.Records)
 	watch := func(fd int, w watcher) {
 		if fd != noSocket && err == nil {
-			err = r.poller.watch(fd, readable, w)
+			err = r.poller.watch(fd, w)
 		}
 	}
 	for _, part := range e.Worlds {

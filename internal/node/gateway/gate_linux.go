@@ -103,7 +103,7 @@ func (f *flow) stopWaiting() {
 	if f.Demanding {
 		f.route.demanding--
 	}
-	if f.held() && f.Record.ServerWasAsleep && !f.Waited {
+	if f.held() && f.Record.ServerWasAsleep && !f.Waited && !f.Local {
 		f.Record.Wait = f.route.relay.now.Sub(f.HeldSince)
 	}
 	f.route.queued.remove(f.Queue)

@@ -43,7 +43,7 @@ func (p *poller) open() (err error) {
 	if p.alarm.fd, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err != nil {
 		return fmt.Errorf("create a timerfd: %w", err)
 	}
-	return p.watch(p.alarm.fd, readable, &p.alarm)
+	return p.watch(p.alarm.fd, &p.alarm)
 }
 
 // readyAgain notes a socket's turn in last, and reports whether it may have been ready in the round before too.
@@ -53,8 +53,8 @@ func (p *poller) readyAgain(last *uint64) bool {
 	return again
 }
 
-func (p *poller) watch(fd int, events uint32, w watcher) error {
-	if err := unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)}); err != nil {
+func (p *poller) watch(fd int, w watcher) error {
+	if err := unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: readable, Fd: int32(fd)}); err != nil {
 		return fmt.Errorf("watch a socket: %w", err)
 	}
 	for len(p.watchers) <= fd {
@@ -66,7 +66,7 @@ func (p *poller) watch(fd int, events uint32, w watcher) error {
 
 // adopt is watch that closes fd if it fails.
 func (p *poller) adopt(fd int, w watcher) (int, error) {
-	return keepUnless(fd, p.watch(fd, readable, w))
+	return keepUnless(fd, p.watch(fd, w))
 }
 
 func (p *poller) change(fd int, events uint32) {

@@ -56,7 +56,7 @@ func TestMinecraftStatusIsAnsweredAsleep(t *testing.T) {
 	browser.say(minecraftPing).expect(minecraftPing)
 	browser.expectEnd()
 	check(browser.Close())
-	if record := w.record(browser, ended); !record.Query || !record.ServerWasAsleep || spliced(record) {
+	if record := w.record(browser, ended); !record.Query || !record.ServerWasAsleep || spliced(record) || record.Wait != 0 {
 		t.Fatalf("record: %+v", record)
 	}
 	w.expectNoPlayer()

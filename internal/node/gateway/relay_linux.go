@@ -69,7 +69,7 @@ func newRelay(dir string) (r *relay, err error) {
 	if r.doorbell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
 		return nil, fmt.Errorf("create an eventfd: %w", err)
 	}
-	return r, r.poller.watch(r.doorbell, readable, nil)
+	return r, r.poller.watch(r.doorbell, nil)
 }
 
 // do runs job in the loop, between two rounds, and waits for it. Once a job has set stopped, it does nothing.

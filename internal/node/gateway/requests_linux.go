@@ -70,6 +70,10 @@ func (s *server) handle(r request) (a answer) {
 	case verbRestart:
 		err = s.restart()
 	case verbRemove, verbKeepOnly:
+		// The agent gets its time to fetch the records of the last route's flows.
+		if !s.isEmpty() {
+			s.vacant = 0
+		}
 		s.relay.do(func() { s.relay.remove(r.removes) })
 		err = s.relay.replies.forget(r.removes)
 	default:

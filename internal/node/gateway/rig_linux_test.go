@@ -126,8 +126,9 @@ func (r *rig) await(what string, done func() bool) {
 func (r *rig) pid() int { return disk.Holder(r.dir) }
 
 func isRunning(pid int) bool {
-	_, err := os.Stat(fmt.Sprint("/proc/", pid))
-	return pid > 0 && err == nil
+	// Not every container has a process that reaps orphans.
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return err == nil && (!strings.Contains(string(status), "State:\tZ") || !strings.Contains(string(status), "Threads:\t1\n"))
 }
 
 func (r *rig) awaitExit(pid int) {
