@@ -17,9 +17,10 @@ import (
 
 // The built programs, and the repository that they were built from. Main sets them.
 var (
-	Berth    string
-	TestGame string
-	Root     string
+	Berth     string
+	TestGame  string
+	TestWorld string
+	Root      string
 )
 
 // Main builds the programs, runs the tests and returns the exit status.
@@ -39,14 +40,14 @@ func Main(m *testing.M) int {
 func build(dir string) error {
 	_, file, _, _ := runtime.Caller(0)
 	Root = filepath.Join(filepath.Dir(file), "..", "..")
-	Berth, TestGame = filepath.Join(dir, "berth"), filepath.Join(dir, "testgame")
+	Berth, TestGame, TestWorld = filepath.Join(dir, "berth"), filepath.Join(dir, "testgame"), filepath.Join(dir, "testworld")
 	arguments := []string{"build", "-o", dir}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		arguments = append(arguments, "-race")
 	}
 	for _, command := range []*exec.Cmd{
 		exec.Command("go", append(arguments, "./cmd/berth")...),
-		exec.Command("go", "build", "-o", dir, "./internal/testrig/testgame"),
+		exec.Command("go", "build", "-o", dir, "./internal/testrig/testgame", "./internal/testrig/testworld"),
 	} {
 		command.Dir = Root
 		if output, err := command.CombinedOutput(); err != nil {

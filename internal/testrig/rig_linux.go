@@ -192,8 +192,13 @@ func (role *Role) Stop(signal syscall.Signal) int {
 }
 
 // KeeperPID returns the pid of the node's keeper, or zero if none runs.
-func (role *Role) KeeperPID() int {
-	pid := disk.Holder(filepath.Join(role.Data, "node", "keeper"))
+func (role *Role) KeeperPID() int { return role.helperPID("keeper") }
+
+// GatewayPID is KeeperPID for the gateway.
+func (role *Role) GatewayPID() int { return role.helperPID("gateway") }
+
+func (role *Role) helperPID(name string) int {
+	pid := disk.Holder(filepath.Join(role.Data, "node", name))
 	if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); !bytes.Contains(command, []byte(role.Data)) {
 		return 0
 	}
@@ -201,9 +206,14 @@ func (role *Role) KeeperPID() int {
 }
 
 // AwaitKeeper returns the pid of the node's keeper once one runs. It is safe to signal: pid zero would mean the test's own process group.
-func (role *Role) AwaitKeeper() (pid int) {
+func (role *Role) AwaitKeeper() int { return role.awaitHelper("keeper") }
+
+// AwaitGateway is AwaitKeeper for the gateway.
+func (role *Role) AwaitGateway() int { return role.awaitHelper("gateway") }
+
+func (role *Role) awaitHelper(name string) (pid int) {
 	role.rig.T.Helper()
-	Await(role.rig.T, "a keeper runs", func() bool { pid = role.KeeperPID(); return pid != 0 })
+	Await(role.rig.T, "a "+name+" runs", func() bool { pid = role.helperPID(name); return pid != 0 })
 	return pid
 }
 
@@ -249,10 +259,10 @@ func (r *Rig) Must(args ...string) string {
 	return stdout
 }
 
-// Apply applies a manifest in which $GAME stands for the test game and $DIR for the rig's directory.
+// Apply applies a manifest in which $GAME and $WORLD stand for the test games and $DIR for the rig's directory.
 func (r *Rig) Apply(manifest string) {
 	r.T.Helper()
-	r.Must("apply", "-f", r.Write("berth.yaml", strings.NewReplacer("$GAME", TestGame, "$DIR", r.Dir).Replace(manifest)))
+	r.Must("apply", "-f", r.Write("berth.yaml", strings.NewReplacer("$GAME", TestGame, "$WORLD", TestWorld, "$DIR", r.Dir).Replace(manifest)))
 }
 
 // Processes returns the pids of all live processes that descend from the rig's servers, by server.
@@ -275,7 +285,7 @@ func (r *Rig) cleanUp() {
 		role.Stop(syscall.SIGKILL)
 	}
 	// The keepers remove the control groups, and then leave by themselves.
-	Await(r.T, "all servers and keepers have gone", func() bool {
+	Await(r.T, "all servers, keepers and gateways have gone", func() bool {
 		left := r.Processes()
 		for _, pids := range left {
 			for _, pid := range pids {
@@ -283,7 +293,10 @@ func (r *Rig) cleanUp() {
 			}
 		}
 		for _, role := range r.roles {
-			if role.KeeperPID() != 0 {
+			if gateway := role.GatewayPID(); gateway != 0 {
+				_ = syscall.Kill(gateway, syscall.SIGKILL)
+			}
+			if role.KeeperPID()+role.GatewayPID() != 0 {
 				return false
 			}
 		}
@@ -291,7 +304,8 @@ func (r *Rig) cleanUp() {
 	})
 	for _, role := range r.roles {
 		keeperLog, _ := os.ReadFile(filepath.Join(role.Data, "node", "keeper", "keeper.log"))
-		output := role.Output() + string(keeperLog)
+		gatewayLog, _ := os.ReadFile(filepath.Join(role.Data, "node", "gateway", "gateway.log"))
+		output := role.Output() + string(keeperLog) + string(gatewayLog)
 		if strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic") {
 			r.T.Errorf("%s had a data race or a panic", role.Args[0])
 		}

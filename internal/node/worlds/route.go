@@ -85,9 +85,7 @@ func (t *tender) link(stay gamelog.Stay, others []presence.Link) presence.Link {
 	addressing := presence.OwnSource
 	switch policy := t.Desired.Spec.Gateway; {
 	case policy.Proxy != world.NoProxy:
-		if addressing = presence.ClientAddress; t.Desired.SuppressAddresses {
-			stay = stay.WithoutAddress() // as are the flows
-		}
+		addressing = presence.ClientAddress
 	case policy.Source == world.PerPlayer:
 		addressing = presence.SharedSource
 	}

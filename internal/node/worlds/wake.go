@@ -78,23 +78,24 @@ func (t *tender) wakeInTurn() time.Duration {
 
 // wake thaws or boots the game, and lets the players through. roused says that no connection is the cause.
 func (t *tender) wake(roused bool) {
-	if t.stopReclaim(); roused {
+	if roused {
 		t.RousedAt = time.Now()
 	}
 	t.Status.Generation, t.Status.LastLines = t.Desired.Generation, nil
-	// The record comes first, so that the next agent does not take a world with players for a frozen one.
-	t.move(world.Waking, "")
+	// The players come before the record. If the next agent finds it behind, their next packet wakes the world again.
+	if t.Process != nil && t.thaw() == nil {
+		t.setGate(gateway.Open)
+		t.move(world.Waking, "")
+		t.open()
+		return
+	}
 	if t.Process != nil {
-		err := t.thaw()
-		if err == nil {
-			t.open()
-			return
-		}
 		if !t.kill() {
 			return
 		}
 		t.release()
 	}
+	t.move(world.Waking, "")
 	t.setGate(gateway.Waking)
 	t.boot()
 }

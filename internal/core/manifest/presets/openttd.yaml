@@ -21,7 +21,7 @@ ready:
 save:
   console: [save world]
   done: "^Map successfully saved to "
-  failed: '^(Error: |ERROR: )?Saving map failed'
+  failed: "^Saving map failed"
   every: 5m
 resume: {file: save/world.sav, arguments: [-g, "{{dir}}/save/world.sav"]}
 stop:
