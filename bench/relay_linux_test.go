@@ -112,7 +112,7 @@ func compareRelays(b *testing.B, protocol game.Protocol, flows, rate int) {
 		loads[i] = must(relaybench.Dial(relay.address, protocol == game.TCP, flows))
 		defer loads[i].Close()
 	}
-	var costs [2][]float64
+	var costs, trips [2][]float64
 	var ratios []float64
 	for b.Loop() {
 		for range turns {
@@ -121,6 +121,9 @@ func compareRelays(b *testing.B, protocol game.Protocol, flows, rate int) {
 				packets := must(loads[i].Run(rate, turnLength))
 				used := must(relaybench.CPUTime(relay.pid)) - before
 				costs[i] = append(costs[i], float64(used)/float64(time.Microsecond)/float64(packets))
+				if trip, known := loads[i].RoundTrip(); known {
+					trips[i] = append(trips[i], float64(trip)/float64(time.Microsecond))
+				}
 			}
 			ratios = append(ratios, costs[0][len(ratios)]/costs[1][len(ratios)])
 		}
@@ -129,4 +132,8 @@ func compareRelays(b *testing.B, protocol game.Protocol, flows, rate int) {
 	b.ReportMetric(median(costs[0]), "gateway-µs/packet")
 	b.ReportMetric(median(costs[1]), "nginx-µs/packet")
 	b.ReportMetric(median(ratios), "ratio")
+	if rate > 0 && len(trips[0]) > 0 && len(trips[1]) > 0 {
+		b.ReportMetric(median(trips[0]), "gateway-rtt-µs")
+		b.ReportMetric(median(trips[1]), "nginx-rtt-µs")
+	}
 }

@@ -6,12 +6,16 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/manifest"
+	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/core/world"
 )
 
 func read(t *testing.T, path string) string {
@@ -70,7 +74,7 @@ func fieldNames(of reflect.Type) (names []string) {
 		if inner.Kind() == reflect.Pointer || inner.Kind() == reflect.Map {
 			inner = inner.Elem()
 		}
-		if names = append(names, name); inner.Kind() == reflect.Struct {
+		if names = append(names, name); inner.Kind() == reflect.Struct && inner != reflect.TypeFor[gamelog.Template]() {
 			names = append(names, fieldNames(inner)...)
 		}
 	}
@@ -79,9 +83,11 @@ func fieldNames(of reflect.Type) (names []string) {
 
 func TestEveryFieldErrorAndCauseIsExplained(t *testing.T) {
 	for page, names := range map[string][]string{
-		"manifests.md": append(fieldNames(reflect.TypeFor[game.Spec]()), fieldNames(reflect.TypeFor[fleet.Spec]())...),
-		"api.md":       matches(`Code = "(\w+)"`, read(t, "../internal/core/fault/fault.go")),
-		"hosting.md":   matches(`(?:StopCause|ServerState) = "(\w+)"`, read(t, "../internal/core/fleet/server.go")),
+		"manifests.md":     slices.Concat(fieldNames(reflect.TypeFor[game.Spec]()), fieldNames(reflect.TypeFor[fleet.Spec]()), fieldNames(reflect.TypeFor[world.Spec]()), words.Keys(manifest.Presets())),
+		"log-templates.md": slices.Concat(fieldNames(reflect.TypeFor[gamelog.Template]()), fieldNames(reflect.TypeFor[gamelog.Rule]())),
+		"worlds.md":        world.Lifecycle.States(),
+		"api.md":           matches(`Code = "(\w+)"`, read(t, "../internal/core/fault/fault.go")),
+		"hosting.md":       matches(`(?:StopCause|ServerState) = "(\w+)"`, read(t, "../internal/core/fleet/server.go")),
 	} {
 		if len(names) == 0 {
 			t.Errorf("found nothing that %s should explain", page)

@@ -23,6 +23,9 @@ type Load struct {
 	buffer  [16 * packetBytes]byte
 	// sent counts packets, and echoed bytes, because TCP may deliver a packet in pieces.
 	sent, echoed int
+	// start is that of the run. inFlight adds up the times of the echoes, less those of the sends.
+	start    time.Time
+	inFlight time.Duration
 }
 
 // Dial opens flows to an IPv4 target, and sends on each, so that the relay has set them all up.
@@ -77,8 +80,8 @@ func (l *Load) Run(rate int, length time.Duration) (packets int, err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0) // the spacing is only less even without
-	l.sent, l.echoed = 0, 0
 	start := time.Now()
+	l.sent, l.echoed, l.start, l.inFlight = 0, 0, start, 0
 	for err == nil && time.Since(start) < length {
 		next := length
 		if rate > 0 {
@@ -101,8 +104,13 @@ func (l *Load) Run(rate int, length time.Duration) (packets int, err error) {
 	return 2 * l.echoed / packetBytes, err
 }
 
+// RoundTrip returns the mean of the last run, if every packet came back.
+func (l *Load) RoundTrip() (mean time.Duration, known bool) {
+	return l.inFlight / time.Duration(l.sent), l.echoed == l.sent*packetBytes
+}
+
 func (l *Load) send(fd int) error {
-	l.sent++
+	l.sent, l.inFlight = l.sent+1, l.inFlight-time.Since(l.start)
 	if _, err := unix.Write(fd, l.buffer[:packetBytes]); err != nil {
 		return fmt.Errorf("send: %w", err)
 	}
@@ -125,6 +133,7 @@ func (l *Load) poll(limit time.Duration, resend bool) error {
 		if count <= 0 {
 			return errors.Join(errors.New("a flow was closed"), err)
 		}
+		l.inFlight += time.Since(l.start) * time.Duration(count) / packetBytes
 		if l.echoed += count; resend {
 			if err := l.send(int(event.Fd)); err != nil {
 				return err

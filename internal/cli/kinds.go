@@ -43,16 +43,18 @@ var nodes = resource[*berthv1.Node]{
 
 var games = resource[*berthv1.Game]{
 	name:   "game",
-	header: []string{"NAME", "SOURCE", "PROGRAM", "AGE"},
+	header: []string{"NAME", "SOURCE", "PROGRAM", "LOG TEMPLATE", "AGE"},
 	row: func(g *berthv1.Game) []string {
 		source, program := "manifest", ""
 		if g.GetPreset() {
-			source = "preset"
+			source = "preset" + mark(g.GetUntried(), ", untried")
 		}
 		if command := g.GetSpec().GetFields()["command"].GetListValue().GetValues(); len(command) > 0 {
 			program = command[0].GetStringValue()
 		}
-		return []string{g.GetName(), source, program, age(g.GetCreateTime())}
+		players := g.GetSpec().GetFields()["players"].GetStructValue().GetFields()
+		template := mark(players["rules"] != nil, cmp.Or(mark(players["promoted"].GetBoolValue(), "promoted"), "shadowed"))
+		return []string{g.GetName(), source, program, template, age(g.GetCreateTime())}
 	},
 	list: func(in invocation, _ selection) ([]*berthv1.Game, string, error) {
 		response, err := in.ListGames(in.ctx, &berthv1.ListGamesRequest{})

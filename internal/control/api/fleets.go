@@ -102,7 +102,8 @@ func (f fleetService) games(ctx context.Context) (games []*berthv1.Game) {
 		}
 	})
 	for _, name := range words.Keys(manifest.Presets()) {
-		games = append(games, &berthv1.Game{Name: name, Preset: true, Spec: specMessage(manifest.Presets()[name])})
+		spec := manifest.Presets()[name]
+		games = append(games, &berthv1.Game{Name: name, Preset: true, Untried: !spec.Players.Promoted, Spec: specMessage(spec)})
 	}
 	return games
 }

@@ -108,7 +108,7 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"{{port.game}}", "{{port}}", "m.yaml:3: command[2]: a port needs its name, such as {{port.game}}"},
 		{"game: tcp", "game: tcp, a-b: udp, a_b: udp", "m.yaml:4: ports.a_b: would share the variable BERTH_PORT_A_B"},
 		{"ports:", "files: {a: {text: x}, a/b: {text: y}}\nports:", "m.yaml:4: files.a/b: lies inside a"},
-		{"ports:", "files: {a: x}\nports:", `m.yaml:4: files.a: must be a mapping with the fields from, text, not "x"`},
+		{"ports:", "files: {a: x}\nports:", `m.yaml:4: files.a: must be a mapping with the fields from, merge, text, not "x"`},
 		{"[eu]", "eu", "m.yaml:10: regions: must be a list"},
 		{"name: duel\n", "", "m.yaml:7: name: is required"},
 		{"name: duel", "name: a/b", `m.yaml:8: name: the name "a/b" must be`},
@@ -166,13 +166,19 @@ func TestPresetsAnnounceToNobody(t *testing.T) {
 		"openttd":   {"server_game_type = local", "use_relay_service = never"},
 		"openarena": {"dedicated 1", `sv_master1 ""`, `sv_master2 ""`},
 		"minetest":  {"server_announce = false"},
+		"valheim":   {"-public 0"},
+		"source":    {"+sv_lan {{option.lan}}", "lan:1"},
+		"factorio":  {`"public": false`},
+		"terraria":  {"upnp=0"},
+		// These have no list of servers, or join one only when they are told to.
+		"flying-squid": nil, "minecraft": nil, "paper": nil, "palworld": nil,
 	}
 	for name, spec := range manifest.Presets() {
-		if len(switches[name]) == 0 {
+		if _, known := switches[name]; !known {
 			t.Errorf("how does %s keep from announcing itself?", name)
 		}
 		for _, off := range switches[name] {
-			if !strings.Contains(fmt.Sprint(spec.Command, spec.Files), off) {
+			if !strings.Contains(fmt.Sprint(spec.Command, spec.Files, spec.Defaults), off) {
 				t.Errorf("%s lacks %s", name, off)
 			}
 		}

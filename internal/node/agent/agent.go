@@ -26,6 +26,7 @@ import (
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/outbox"
+	"github.com/berth/berth/internal/node/sidecar"
 	"github.com/berth/berth/internal/node/worlds"
 	"github.com/berth/berth/internal/secret"
 	"github.com/berth/berth/internal/serversdk"
@@ -103,6 +104,7 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 	}
 	a.worlds.Start()
 	a.routines.Go(func() { a.outbox.Deliver(a.running, a.uplink.tell) })
+	a.routines.Go(func() { sidecar.ReturnMemory(a.running) })
 	a.routines.Go(a.sdk.serve)
 	a.routines.Go(a.uplink.run)
 	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, func() { a.vigil.awakeSince() }) })

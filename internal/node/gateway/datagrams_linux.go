@@ -48,6 +48,7 @@ func (l *listener) receive() {
 	default:
 		count = in.receiveOne(l.Socket)
 	}
+	l.route.relay.moderator.inRound += count
 	for i := range count {
 		path, datagram := in.path(i), in.datagram(i)
 		client := path.client()
@@ -124,6 +125,7 @@ func (f *flow) receive() {
 	} else {
 		count = in.receiveOne(f.Back)
 	}
+	f.route.relay.moderator.inRound += count
 	for i := range count {
 		datagram := in.datagram(i)
 		status := dialect.AnswersQuery(spoken, datagram)

@@ -16,22 +16,22 @@ import (
 
 // Why flows end.
 const (
-	reasonClientClosed = "The client closed the connection."
-	reasonGameClosed   = "The game closed the connection."
-	reasonGameRefused  = "The game refused the connection."
-	reasonGameEnded    = "The game's process ended."
-	reasonSilent       = "The client fell silent."
-	reasonUnanswered   = "The game did not answer."
-	reasonAnswered     = "The gateway answered for the game."
-	reasonNoJoin       = "The client did not ask to join, and the world was not awake."
-	reasonPatience     = "The world did not wake in time."
-	reasonShut         = "The world is not running."
-	reasonDoesNotWake  = "The world was asleep, and this port does not wake it."
-	reasonWakeRate     = "The world has been woken as often as gateway.wakesPerHour allows."
-	reasonListed       = "The world's allow or deny list keeps the address out."
-	reasonEvicted      = "The world had as many flows as gateway.flows allows, and this one gave way."
-	reasonPortClosed   = "The port was closed."
-	reasonRemoved      = "The world was removed from the gateway."
+	reasonClientClosed = "the client closed the connection"
+	reasonGameClosed   = "the game closed the connection"
+	reasonGameRefused  = "the game refused the connection"
+	reasonGameEnded    = "the game's process ended"
+	reasonSilent       = "the client fell silent"
+	reasonUnanswered   = "the game did not answer"
+	reasonAnswered     = "the gateway answered for the game"
+	reasonNoJoin       = "the client did not ask to join, and the world was not awake"
+	reasonPatience     = "the world did not wake in time"
+	reasonShut         = "the world is not running"
+	reasonDoesNotWake  = "the world was asleep, and this port does not wake it"
+	reasonWakeRate     = "the world has been woken as often as gateway.wakesPerHour allows"
+	reasonListed       = "the world's allow or deny list keeps the address out"
+	reasonEvicted      = "the world had as many flows as gateway.flows allows, and this one gave way"
+	reasonPortClosed   = "the port was closed"
+	reasonRemoved      = "the world was removed from the gateway"
 )
 
 const (

@@ -141,7 +141,7 @@ func (f *flow) splice() bool {
 		w.Refused[RefusedByDescriptors]++
 	}
 	if err != nil {
-		f.turnAway("The gateway could not reach the game: " + err.Error() + ".")
+		f.turnAway("the gateway could not reach the game: " + err.Error())
 		return false
 	}
 	f.Record.BackendAddress, f.SplicedAt, f.backEvents, f.Local = backend.String(), w.relay.now, readable, false

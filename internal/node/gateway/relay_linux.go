@@ -25,7 +25,8 @@ type relay struct {
 	// news rings when there are wakes or records for the agent.
 	news link.Bell
 
-	poller poller
+	poller    poller
+	moderator moderator
 	// doorbell is an eventfd that rings for jobs.
 	doorbell int
 	jobs     chan func()
@@ -110,6 +111,9 @@ func (r *relay) loop() {
 			r.now = time.Now()
 			job := <-r.jobs
 			job()
+		}
+		if r.moderator.endRound(r.now) {
+			gather()
 		}
 	}
 }

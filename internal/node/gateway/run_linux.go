@@ -64,6 +64,7 @@ func Run(ctx context.Context, dir string) error {
 	defer s.relay.do(func() { s.relay.stopped = true })
 	conns := make(chan *link.Conn)
 	routines.Go(s.relay.loop)
+	routines.Go(func() { sidecar.ReturnMemory(ctx) })
 	routines.Go(func() { s.relay.replies.keepSaving(ctx) })
 	routines.Go(func() { s.accept(ctx, conns) })
 	s.serve(ctx, conns, hangUps)

@@ -90,7 +90,7 @@ func (l *listener) welcome(fd int, client netip.AddrPort) {
 	f.Stream, f.Listening = stream, stream != nil
 	var err error
 	if f.Front, err = l.route.relay.poller.adopt(fd, f); err != nil {
-		f.end("The gateway could not take the connection: " + err.Error() + ".")
+		f.end("the gateway could not take the connection: " + err.Error())
 		return
 	}
 	f.start()
@@ -173,6 +173,7 @@ func (f *flow) pumpUp() {
 		return
 	}
 	data := buffer[:count]
+	f.route.relay.moderator.sawStream(count)
 	f.Heard, f.FromClient = f.route.relay.now, f.route.relay.now
 	f.Record.BytesIn += int64(count)
 	var questions []dialect.Question
@@ -238,6 +239,7 @@ func (f *flow) pumpDown() {
 		return
 	}
 	data := f.route.relay.chunk[:count]
+	f.route.relay.moderator.sawStream(count)
 	f.writeDown(data)
 	f.gameSpoke(true)
 	if f.Listening {

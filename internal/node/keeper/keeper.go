@@ -69,6 +69,7 @@ func Run(ctx context.Context, layout Layout) error {
 		}
 	}()
 
+	go sidecar.ReturnMemory(ctx)
 	k := &keeper{layout: layout, changed: link.NewBell(), servers: map[string]*server{}, unsent: map[string]bool{}, printed: map[string]bool{}}
 	impatient := time.After(sidecar.FirstContact)
 	for {

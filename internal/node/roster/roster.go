@@ -2,6 +2,7 @@
 package roster
 
 import (
+	"cmp"
 	"encoding/json"
 	"log/slog"
 	"maps"
@@ -139,7 +140,9 @@ func (r *Roster) tell(changed []gamelog.Stay) {
 	notes := make([]presence.Note, len(changed))
 	for i, stay := range changed {
 		linked := r.link(stay)
-		if at := slices.MaxFunc([]time.Time{stay.Start, stay.End}, time.Time.Compare); !stay.Provisional && !linked.Unconfirmed && at.After(r.LastActivity) {
+		// A line's own time may lie in the future, where it would keep a world awake.
+		at := slices.MinFunc([]time.Time{cmp.Or(stay.End, stay.Start), time.Now()}, time.Time.Compare)
+		if !stay.Provisional && !linked.Unconfirmed && at.After(r.LastActivity) {
 			r.LastActivity = at
 		}
 		if r.suppress {

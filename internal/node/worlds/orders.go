@@ -35,18 +35,29 @@ func (m *Manager) Obey(ctx context.Context, order exchange.Order, bind netip.Add
 	case exchange.Console:
 		return result, t.console(ctx, order.Line)
 	case exchange.Wake:
-		return result, t.do(ctx, t.publishing(t.wakeOnRequest))
+		return result, t.obey(ctx, t.wakeOnRequest)
 	case exchange.Sleep:
-		return result, t.do(ctx, t.publishing(t.sleepOnRequest))
+		return result, t.obey(ctx, t.sleepOnRequest)
 	default:
 		return result, fault.Unsupported.Errorf("this agent does not know the order %q", order.Verb)
 	}
 }
 
-func (t *tender) publishing(errand func() error) func() error {
-	return func() error {
-		defer t.publish()
-		return errand()
+// obey returns when ctx ends, although a boot that has begun goes on for minutes.
+func (t *tender) obey(ctx context.Context, order func() error) error {
+	result := make(chan error, 1)
+	t.post(func() {
+		if ctx.Err() == nil {
+			err := order()
+			t.publish()
+			result <- err
+		}
+	})
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

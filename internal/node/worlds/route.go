@@ -3,6 +3,7 @@ package worlds
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/berth/berth/internal/core/game"
@@ -41,7 +42,7 @@ func (t *tender) route() error {
 	ctx, cancel := t.gatewayContext()
 	defer cancel()
 	err := t.m.gateway.Set(ctx, route)
-	if t.routed, t.routeProblem = err == nil, ""; err != nil {
+	if t.routed, t.routeProblem, t.toldGate = err == nil, "", route.Gate; err != nil {
 		t.routeProblem = err.Error()
 	}
 	return err
@@ -60,15 +61,17 @@ func (t *tender) currentGate() gateway.Gate {
 
 // setGate leaves a failure to the next step, which sends the whole route again.
 func (t *tender) setGate(state gateway.GateState) {
-	if state == t.gate {
+	t.gate = state
+	gate := t.currentGate()
+	if reflect.DeepEqual(gate, t.toldGate) {
 		return
 	}
-	if t.gate = state; state != gateway.Asleep {
+	if t.toldGate = gate; state != gateway.Asleep {
 		defer t.demanded.Store(false)
 	}
 	ctx, cancel := t.gatewayContext()
 	defer cancel()
-	if err := t.m.gateway.SetGate(ctx, t.id, t.currentGate()); err != nil {
+	if err := t.m.gateway.SetGate(ctx, t.id, gate); err != nil && t.routed {
 		t.routed = false
 		t.bell.Ring()
 	}

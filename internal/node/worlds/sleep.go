@@ -109,7 +109,7 @@ func (t *tender) fallAsleep(emptyAt time.Time) error {
 		t.move(world.Awake, "")
 		return cmp.Or(err, errPlayerCame)
 	}
-	t.gate, t.Failures = gateway.Asleep, 0
+	t.gate, t.toldGate.State, t.Failures = gateway.Asleep, gateway.Asleep, 0
 	if t.Desired.Spec.Sleep.Mode == world.Stop || t.Process.Launch != t.launchKey() {
 		t.halt(world.Asleep, "")
 		return nil

@@ -3,6 +3,7 @@ package worlds
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -42,7 +43,9 @@ type tender struct {
 	roster  *roster.Roster
 	// printed rings when the process has printed something.
 	printed <-chan struct{}
-	gate    gateway.GateState
+	// gate is what the gateway should do, and toldGate what it was last told.
+	gate     gateway.GateState
+	toldGate gateway.Gate
 	// routed says that the gateway has the route of the present wish. routeProblem says why not.
 	routed       bool
 	routeProblem string
@@ -106,20 +109,23 @@ func (t *tender) post(errand func()) {
 	t.bell.Ring()
 }
 
-// do is post that waits for the result. The errand is dropped if ctx ends before its turn.
+// do is post that waits for the result. If ctx ends before the errand's turn it is dropped; one that has begun is waited for.
 func (t *tender) do(ctx context.Context, errand func() error) error {
+	var taken atomic.Bool
 	result := make(chan error, 1)
+	defer context.AfterFunc(ctx, func() {
+		if !taken.Swap(true) {
+			result <- ctx.Err()
+		}
+	})()
 	t.post(func() {
-		if ctx.Err() == nil {
-			result <- errand()
+		if !taken.Swap(true) {
+			err := errors.New("the agent failed on this; its log has the cause")
+			defer func() { result <- err }()
+			err = errand()
 		}
 	})
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return <-result
 }
 
 func (t *tender) run() {
@@ -233,7 +239,7 @@ func (t *tender) step() time.Duration {
 	var errands []func()
 	t.locked(func() { errands, t.errands = t.errands, nil })
 	for _, errand := range errands {
-		errand()
+		t.attempt(func() time.Duration { errand(); return 0 })
 	}
 	if err != nil && t.Process == nil && !t.Desired.Stopped {
 		t.Status.Generation = t.Desired.Generation
@@ -265,7 +271,7 @@ func (t *tender) prepare() error {
 
 func (t *tender) stepState() time.Duration {
 	started := t.Desired.Starts != t.Starts
-	if t.Starts = t.Desired.Starts; started {
+	if started {
 		t.Failures, t.RetryAt = 0, time.Time{}
 	}
 	switch state := t.Status.State; {
@@ -274,7 +280,10 @@ func (t *tender) stepState() time.Duration {
 	case t.Status.Directory == "":
 		return t.awaitFiles()
 	case state == world.Awake:
-		t.Status.Generation = t.Desired.Generation
+		if t.Status.Generation = t.Desired.Generation; started {
+			t.Starts, t.RousedAt, t.unsaved = t.Desired.Starts, time.Now(), true
+			t.move(world.Awake, "")
+		}
 		return t.stepAwake()
 	case state == world.Asleep && !started && t.Desired.Spec.Sleep.Mode != world.Never:
 		t.Status.Generation = t.Desired.Generation

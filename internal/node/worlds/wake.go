@@ -58,6 +58,8 @@ func (t *tender) resume() {
 	case state.Runs():
 		t.Status.Frozen = false
 		t.move(world.Awake, "")
+	case t.Status.MemoryAwake == 0:
+		t.reclaim()
 	}
 }
 
@@ -81,7 +83,7 @@ func (t *tender) wake(roused bool) {
 	if roused {
 		t.RousedAt = time.Now()
 	}
-	t.Status.Generation, t.Status.LastLines = t.Desired.Generation, nil
+	t.Status.Generation, t.Starts, t.Status.LastLines = t.Desired.Generation, t.Desired.Starts, nil
 	// The players come before the record. If the next agent finds it behind, their next packet wakes the world again.
 	if t.Process != nil && t.thaw() == nil {
 		t.setGate(gateway.Open)

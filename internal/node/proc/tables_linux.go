@@ -1,0 +1,89 @@
+package proc
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// table is the kernel's list of one kind of socket.
+type table struct {
+	name             string
+	family, protocol uint8
+	// state is that of a socket which waits for anybody: listening, or unconnected.
+	state int
+}
+
+var tables = []table{
+	{"tcp", unix.AF_INET, unix.IPPROTO_TCP, unix.BPF_TCP_LISTEN}, {"tcp6", unix.AF_INET6, unix.IPPROTO_TCP, unix.BPF_TCP_LISTEN},
+	{"udp", unix.AF_INET, unix.IPPROTO_UDP, unix.BPF_TCP_CLOSE}, {"udp6", unix.AF_INET6, unix.IPPROTO_UDP, unix.BPF_TCP_CLOSE},
+}
+
+// bound maps the inodes of the sockets that wait on port, or on any if it is zero, to their ports.
+func (t table) bound(port int) map[string]int {
+	if sockets, err := t.ask(port); err == nil {
+		return sockets
+	}
+	return t.read(port)
+}
+
+// ask uses sock_diag, which takes microseconds. Not every kernel has it.
+func (t table) ask(port int) (map[string]int, error) {
+	// The sizes and offsets are those of inet_diag_req_v2 and inet_diag_msg.
+	const requestBytes, statesAt, askedPortAt, portAt, inodeAt = 56, 4, 8, 4, 68
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // it holds no data
+	request := make([]byte, requestBytes)
+	request[0], request[1] = t.family, t.protocol
+	binary.NativeEndian.PutUint32(request[statesAt:], 1<<t.state)
+	binary.BigEndian.PutUint16(request[askedPortAt:], uint16(port))
+	header, _ := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{ // it has a fixed size
+		Len: unix.SizeofNlMsghdr + requestBytes, Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
+	})
+	_, err = unix.Write(fd, append(header, request...))
+	sockets := map[string]int{}
+	for buffer := make([]byte, 32<<10); err == nil; {
+		var size int
+		var messages []syscall.NetlinkMessage
+		if size, err = unix.Read(fd, buffer); err == nil {
+			messages, err = syscall.ParseNetlinkMessage(buffer[:size])
+		}
+		for _, message := range messages {
+			if message.Header.Type == unix.NLMSG_DONE && len(message.Data) >= 4 && binary.NativeEndian.Uint32(message.Data) == 0 {
+				return sockets, nil
+			}
+			if message.Header.Type != unix.SOCK_DIAG_BY_FAMILY || len(message.Data) < inodeAt+4 {
+				return nil, errors.ErrUnsupported
+			}
+			sockets[fmt.Sprint(binary.NativeEndian.Uint32(message.Data[inodeAt:]))] = int(binary.BigEndian.Uint16(message.Data[portAt:]))
+		}
+	}
+	return nil, err
+}
+
+// read uses /proc, which takes milliseconds even on an idle machine.
+func (t table) read(port int) map[string]int {
+	const local, state, inode = 1, 3, 9
+	sockets, waiting := map[string]int{}, fmt.Sprintf("%02X", t.state)
+	content, _ := os.ReadFile("/proc/net/" + t.name) // IPv6 may be switched off
+	for line := range strings.Lines(string(content)) {
+		fields := strings.Fields(line)
+		if len(fields) <= inode || fields[state] != waiting {
+			continue
+		}
+		_, hexPort, _ := strings.Cut(fields[local], ":")
+		if bound, err := strconv.ParseInt(hexPort, 16, 32); err == nil && (port == 0 || port == int(bound)) {
+			sockets[fields[inode]] = int(bound)
+		}
+	}
+	return sockets
+}
