@@ -18,8 +18,8 @@ func (r rig) backups(world string) []*berthv1.Backup {
 	return must(r.Client.ListBackups(r.t.Context(), &berthv1.ListBackupsRequest{World: world, Filter: &berthv1.Filter{State: "complete"}})).Backups
 }
 
-func (r rig) archive(role string, b *berthv1.Backup) string {
-	return r.Path(role, "control", "backups", b.Id+".tar.gz")
+func (r rig) archive(b *berthv1.Backup) string {
+	return r.Path("up", "control", "backups", b.Id+".tar.gz")
 }
 
 func TestBackUpRestoreAndDelete(t *testing.T) {
@@ -33,7 +33,7 @@ func TestBackUpRestoreAndDelete(t *testing.T) {
 	r.equal("the same key", r.Must("world", "backup", h.name, "--key", "k"), r.Must("world", "backup", h.name, "--key", "k"))
 	r.equal("the player stayed", p.try("set second"), "ok")
 	backup := r.backups(h.name)[0]
-	packed := must(io.ReadAll(must(gzip.NewReader(must(os.Open(r.archive("up", backup)))))))
+	packed := must(io.ReadAll(must(gzip.NewReader(must(os.Open(r.archive(backup)))))))
 	r.equal("the archive has the value, and the secret", []bool{bytes.Contains(packed, []byte("first")), bytes.Contains(packed, []byte("hunter2"))}, []bool{true, false})
 
 	r.Must("world", "restore", h.name)
@@ -48,11 +48,11 @@ func TestBackUpRestoreAndDelete(t *testing.T) {
 	// A damaged archive changes nothing, and stops no game.
 	p = r.dial("tcp", h.address())
 	p.try("set third")
-	whole := must(os.ReadFile(r.archive("up", backup)))
-	must(0, os.WriteFile(r.archive("up", backup), whole[:len(whole)/2], 0o600))
+	whole := must(os.ReadFile(r.archive(backup)))
+	must(0, os.WriteFile(r.archive(backup), whole[:len(whole)/2], 0o600))
 	r.fails(1, []string{"world", "restore", h.name}, "was not restored")
 	r.equal("the value", p.try("get"), "third")
-	must(0, os.WriteFile(r.archive("up", backup), whole, 0o600))
+	must(0, os.WriteFile(r.archive(backup), whole, 0o600))
 
 	await(t, "control knows of the player", func() bool { return r.presence(h.name).ConnectionCount > 0 })
 	r.fails(1, []string{"delete", "world", h.name}, "open connections")
@@ -70,7 +70,7 @@ func TestBackUpRestoreAndDelete(t *testing.T) {
 	own, kept := r.backups(h.name)[0], len(must(os.ReadDir(r.Path("up", "node", "kept"))))
 	r.Must("delete", "world", h.name, "--purge", "--force")
 	r.equal("kept directories", len(must(os.ReadDir(r.Path("up", "node", "kept")))), kept)
-	await(t, "its archive is deleted", func() bool { return second(os.Stat(r.archive("up", own))) != nil })
+	await(t, "its archive is deleted", func() bool { return second(os.Stat(r.archive(own))) != nil })
 	r.equal("the other world's backup", len(r.backups("")), 1)
 }
 

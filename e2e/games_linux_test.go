@@ -14,10 +14,10 @@ import (
 )
 
 // realWorld applies a world of a preset, and returns its port once it is asleep.
-func (r rig) realWorld(preset, game, world string) string {
+func (r rig) realWorld(preset, world string) string {
 	r.t.Helper()
 	port := strconv.Itoa(testrig.FreePort(r.t))
-	r.Apply(fmt.Sprintf("kind: Game\nname: real\npreset: %s\n%s\n---\nkind: World\nname: real\ngame: real\nports: {game: %s}\n%s", preset, game, port, world))
+	r.Apply(fmt.Sprintf("kind: Game\nname: real\npreset: %s\n---\nkind: World\nname: real\ngame: real\nports: {game: %s}\n%s", preset, port, world))
 	r.AwaitWorld("real", "asleep")
 	return port
 }
@@ -90,7 +90,7 @@ func TestOpenTTDWorld(t *testing.T) {
 	testrig.NeedNodeModule(t, "gamedig")
 	r := newRig(t)
 	r.Up()
-	port := r.realWorld("openttd", "", "sleep: {after: 1s}\noptions: {name: Rail fans}")
+	port := r.realWorld("openttd", "sleep: {after: 1s}\noptions: {name: Rail fans}")
 	r.gamedigWakesNothing("openttd", port, `"name":"Rail fans"`)
 	r.visit("tcp", func() func() { return r.openTTDClient(port) })
 
@@ -132,7 +132,7 @@ func TestMinetestWorld(t *testing.T) {
 	r := newRig(t)
 	r.Up()
 	// The client is silent while it loads, which takes long on a busy machine.
-	port := r.realWorld("minetest", "", "sleep: {after: 1s, traffic: 20s}")
+	port := r.realWorld("minetest", "sleep: {after: 1s, traffic: 20s}")
 	r.visit("udp", func() func() { return r.minetestClient(port) })
 }
 
@@ -141,7 +141,7 @@ func TestFlyingSquidWorld(t *testing.T) {
 	testrig.NeedNodeModule(t, "gamedig")
 	r := newRig(t)
 	r.Up()
-	port := r.realWorld("flying-squid", "", options)
+	port := r.realWorld("flying-squid", options)
 	r.gamedigWakesNothing("protocol-minecraftvanilla", port, `"name":"1.16.5"`)
 	r.visit("tcp", func() func() { return r.minecraftClient(port) })
 
@@ -172,7 +172,7 @@ func TestOpenArenaWorldAnswersBrowsersWithoutAProcess(t *testing.T) {
 	testrig.NeedNodeModule(t, "gamedig")
 	r := newRig(t)
 	r.Up()
-	port := r.realWorld("openarena", "", "sleep: {after: 1s, mode: stop}")
+	port := r.realWorld("openarena", "sleep: {after: 1s, mode: stop}")
 	r.gamedigWakesNothing("q3a", port, `"map":"oa_dm1"`)
 	r.equal("processes", len(r.Processes()), 0)
 	r.contains(string(exchange(r.dial("udp", "127.0.0.1:"+port).conn, []byte("\xff\xff\xff\xffgetchallenge 7 Quake3Arena"))), "challengeResponse")

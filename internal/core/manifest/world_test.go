@@ -23,7 +23,7 @@ func TestAWorldsErrorNamesLineFieldAndCause(t *testing.T) {
 		{"sleep:", "backups: {keep: 3}\nsleep:", "m.yaml:5: backups: needs every"},
 		{"sleep:", "options: {name: \"a\\nb\"}\nsleep:", "m.yaml:5: options.name: the value"},
 		{"{game: 3979}", "{gaem: 3979}", `m.yaml:4: ports.gaem: game openttd has no such port; did you mean "game"?`},
-		{"sleep:", "options: {nmae: x}\nsleep:", `m.yaml:5: options.nmae: game openttd has no such option; did you mean "name"?`},
+		{"sleep:", "options: {naem: x}\nsleep:", `m.yaml:5: options.naem: game openttd has no such option; did you mean "name"?`},
 	} {
 		set, err := manifest.Parse(manifest.File{Name: "m.yaml", Content: []byte(strings.Replace(cleanWorld, c.from, c.to, 1))})
 		if err == nil {

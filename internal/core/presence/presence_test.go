@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -108,11 +109,11 @@ func TestUsageSplitsAtMidnightAndCountsOnlyPlayersWaits(t *testing.T) {
 	for _, flow := range []Flow{{ServerWasAsleep: true, Wait: 2}, {ServerWasAsleep: true, Wait: 1}, {ServerWasAsleep: true, Wait: 9, Query: true}, {Wait: 9}} {
 		usage.AddConnection(Connection{Header: record.Header{CreatedAt: ago(1)}, Host: host, Flow: flow})
 	}
-	var got string
+	var got []string
 	for _, row := range usage.Rows() {
-		got += fmt.Sprintln(row.Day.Day(), row.Awake, row.Wakes, row.Waits)
+		got = append(got, fmt.Sprint(row.Day.Day(), row.Awake, row.Wakes, row.Waits))
 	}
-	if want := "24 1h0m0s 1 []\n25 12h0m0s 0 [1ns 2ns]\n"; got != want {
-		t.Errorf("got:\n%swant:\n%s", got, want)
+	if want := []string{"24 1h0m0s 1 []", "25 12h0m0s 0 [1ns 2ns]"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -94,7 +94,7 @@ func writeUntil(ctx context.Context, path, value string) error {
 	if err != nil {
 		return &os.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer unix.Close(fd) //nolint:errcheck // the write says how it went
+	defer unix.Close(fd)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	thread, written := unix.Gettid(), make(chan struct{})

@@ -41,7 +41,7 @@ func (t table) ask(port int) (map[string]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd) //nolint:errcheck // it holds no data
+	defer unix.Close(fd)
 	request := make([]byte, requestBytes)
 	request[0], request[1] = t.family, t.protocol
 	binary.NativeEndian.PutUint32(request[statesAt:], 1<<t.state)

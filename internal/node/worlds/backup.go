@@ -46,7 +46,7 @@ func (t *tender) switchJob(j *job, id, dirName string, work func(ctx context.Con
 	dir, done := t.path(dirName), j.done
 	t.m.routines.Go(func() {
 		defer close(done)
-		defer os.RemoveAll(dir) //nolint:errcheck // the next job tries again
+		defer os.RemoveAll(dir)
 		work(ctx, dir, cmp.Or(os.RemoveAll(dir), os.Mkdir(dir, 0o700)))
 	})
 }

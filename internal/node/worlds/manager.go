@@ -142,7 +142,8 @@ func (m *Manager) ShutDown(ctx context.Context, hurried bool) {
 	for _, t := range m.all() {
 		t.bell.Ring()
 	}
-	for slices.ContainsFunc(m.all(), func(t *tender) bool { return !t.closed.Load() }) && link.Pause(ctx, 10*time.Millisecond) {
+	for ctx.Err() == nil && slices.ContainsFunc(m.all(), func(t *tender) bool { return !t.closed.Load() }) {
+		link.Pause(ctx, 10*time.Millisecond)
 	}
 }
 

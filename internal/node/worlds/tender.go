@@ -176,16 +176,13 @@ func (t *tender) pause(limit time.Duration) {
 	}
 }
 
-// await pauses until done is true, and reports whether that happened within limit and before the agent's end.
-func (t *tender) await(limit time.Duration, done func() bool) bool {
-	// Whatever rang meanwhile is still to be looked at.
-	defer t.bell.Ring()
-	for began := time.Now(); !done(); t.pause(limit - time.Since(began)) {
-		if t.m.running.Err() != nil || time.Since(began) >= limit {
-			return false
-		}
+// await pauses until done is true, limit has passed or the agent ends.
+func (t *tender) await(limit time.Duration, done func() bool) {
+	for began := time.Now(); !done() && t.m.running.Err() == nil && time.Since(began) < limit; {
+		t.pause(limit - time.Since(began))
 	}
-	return true
+	// Whatever rang meanwhile is still to be looked at.
+	t.bell.Ring()
 }
 
 // takeOffer makes control's latest wish the present one.
