@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/berth/berth/internal/testrig"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
 
@@ -162,4 +164,24 @@ func TestAWorldMovesAndNeverRunsTwice(t *testing.T) {
 		return len(r.Processes()) == 1 && second(os.Stat(filepath.Join(ohio.Data, "node", "kept"))) == nil
 	})
 	r.equal("the node", r.AwaitWorld(h.name, "awake").Node, "paris")
+}
+
+func TestAWorldRunsAndIsRestoredAsAnotherUser(t *testing.T) {
+	testrig.Need(t, "root", os.Geteuid() == 0)
+	r := newRig(t)
+	r.Up("--run-as", "nobody")
+	h := r.settle(home{game: "files: {conf/a.cfg: {text: mine}}"})
+	r.once(h, "set theirs")
+	r.Must("world", "backup", h.name)
+	r.Must("world", "restore", h.name)
+	r.equal("the value", r.once(h, "get"), "theirs")
+	w := r.AwaitWorld(h.name, "asleep")
+	r.equal("the game is root", must(os.Stat(fmt.Sprint("/proc/", w.Pid))).Sys().(*syscall.Stat_t).Uid == 0, false)
+
+	// The game owns its directory, and must not get the agent to write outside it.
+	r.Must("world", "stop", h.name)
+	must(0, os.RemoveAll(filepath.Join(w.Directory, "conf")))
+	must(0, os.Symlink(r.Dir, filepath.Join(w.Directory, "conf")))
+	r.fails(1, []string{"world", "start", h.name}, "its file conf/a.cfg")
+	r.equal("it was written outside", fileHas(r.Path("a.cfg"), "mine"), false)
 }

@@ -35,7 +35,7 @@ const (
 )
 
 const (
-	// briefSilence ends a flow that the game has not answered, and a query over UDP, unless the route's Window is shorter.
+	// briefSilence ends a query or a UDP flow that the game has not answered, and a query over UDP, unless the route's Window is shorter.
 	briefSilence = 10 * time.Second
 	// queryPatience is how long a flow that is no player's is held, unless the route's Patience is shorter.
 	queryPatience = 5 * time.Second
@@ -156,6 +156,19 @@ func (f *flow) minor() bool    { return f.Record.Query || !f.answered() }
 // twoWay is the last time by which both sides had spoken, or zero.
 func (f *flow) twoWay() time.Time { return earliest(f.FromClient, f.FromGame) }
 
+// liveUntil is how long a player's flow keeps its world awake if no more traffic comes. A TCP client does
+// not repeat itself, so one that waits for an answer counts too: a game that froze now would never be woken for it.
+func (f *flow) liveUntil() time.Time {
+	last := f.twoWay()
+	if f.Record.Protocol == game.TCP && !f.Up.Drained {
+		last = latest(f.FromClient, f.SplicedAt)
+	}
+	if last.IsZero() {
+		return last
+	}
+	return last.Add(f.route.Window)
+}
+
 func (f *flow) rerank() {
 	if f.rank != nil {
 		f.rank.Remove(f.inRank)
@@ -235,7 +248,8 @@ func (f *flow) deadline() (time.Time, string) {
 	case f.spliced() && !f.answered() && udp:
 		return f.SplicedAt.Add(brief), reasonUnanswered
 	case f.spliced() && !f.answered():
-		return latest(f.SplicedAt, f.Heard).Add(briefSilence), reasonUnanswered
+		// A large game that has just been thawed may need long to read itself back from swap.
+		return latest(f.SplicedAt, f.Heard).Add(f.answerPatience()), reasonUnanswered
 	case udp && f.Record.Query:
 		return latest(f.SplicedAt, f.Heard).Add(brief), reasonSilent
 	case udp:
@@ -246,6 +260,13 @@ func (f *flow) deadline() (time.Time, string) {
 		// Keep-alive finds a TCP peer that has vanished.
 		return w.relay.now.Add(time.Hour), ""
 	}
+}
+
+func (f *flow) answerPatience() time.Duration {
+	if f.Record.Query {
+		return briefSilence
+	}
+	return f.route.Patience
 }
 
 // schedule has to follow each change that can bring the deadline forward.

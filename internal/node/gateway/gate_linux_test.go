@@ -215,6 +215,19 @@ func TestHush(t *testing.T) {
 	w.awaitWakes(1)
 }
 
+func TestAGameThatIsSlowToAnswerItsFirstPlayerIsNotFrozenAgain(t *testing.T) {
+	w := newRig(t).world(Open)
+	client := w.dial("tcp").say("let me in")
+	server := w.accept()
+	server.expect("let me in")
+	waiting := w.survey()
+	equal(t, "live", waiting.LiveUntil.After(waiting.At), true)
+	equal(t, "hushed", w.hush(waiting.At), false)
+	check(client.Close())
+	server.expectEnd()
+	equal(t, "hushed once the client has given up", w.hush(w.survey().At), true)
+}
+
 func TestLists(t *testing.T) {
 	w := newRig(t).world(Asleep, func(route *Route) {
 		route.Policy.Allow, route.Policy.Deny = []string{"127.0.0.0/29"}, []string{"127.0.0.3"}

@@ -210,7 +210,7 @@ func TestLackOfDescriptorsPasses(t *testing.T) {
 	check(unix.Prlimit(w.pid(), unix.RLIMIT_NOFILE, nil, &limit))
 	check(unix.Prlimit(w.pid(), unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: limit.Max}, nil))
 	refused := w.dial("udp").say("hello")
-	equal(t, "reason", w.record(refused, ended).Reason, "The gateway could not reach the game: too many open files.")
+	equal(t, "reason", w.record(refused, ended).Reason, "the gateway could not reach the game: too many open files")
 	waiting := w.dial("tcp")
 	w.awaitRefused(RefusedByDescriptors, 3)
 	converse(player, server)

@@ -257,7 +257,7 @@ func TestSilentDatagramFlowEndsAtItsLastDatagram(t *testing.T) {
 }
 
 func TestUnansweredFlowsEnd(t *testing.T) {
-	w := newRig(t).world(Open)
+	w := newRig(t).world(Open, func(route *Route) { route.Window, route.Patience = time.Second, time.Second })
 	for _, client := range []peer{w.dial("tcp").say("hello"), w.dial("udp").say("hello")} {
 		equal(t, "reason", w.record(client, ended).Reason, reasonUnanswered)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/presence"
 )
 
@@ -105,9 +104,7 @@ func (w *route) survey() Survey {
 			continue
 		}
 		survey.Flows = append(survey.Flows, f.record())
-		if twoWay := f.twoWay(); !twoWay.IsZero() {
-			survey.LastTraffic, survey.LiveUntil = latest(survey.LastTraffic, twoWay), latest(survey.LiveUntil, twoWay.Add(w.Window))
-		}
+		survey.LastTraffic, survey.LiveUntil = latest(survey.LastTraffic, f.twoWay()), latest(survey.LiveUntil, f.liveUntil())
 	}
 	return survey
 }
@@ -118,10 +115,7 @@ func (w *route) hush(since time.Time) bool {
 		return false
 	}
 	for _, f := range w.flows() {
-		live := f.twoWay().Add(w.Window).After(now) || f.twoWay().After(since)
-		// A TCP client does not repeat itself, so what a frozen game had not answered would wake nothing.
-		awaitsAnswer := f.Record.Protocol == game.TCP && f.FromClient.After(since)
-		if !f.Record.Query && (live || awaitsAnswer) {
+		if until := f.liveUntil(); !f.Record.Query && (until.After(now) || until.After(since.Add(w.Window))) {
 			return false
 		}
 	}
