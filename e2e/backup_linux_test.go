@@ -63,13 +63,16 @@ func TestBackUpRestoreAndDelete(t *testing.T) {
 	r.equal("the files were saved and kept", fileHas(filepath.Join(r.World(w.Id).Directory, "value"), "third"), true)
 	r.equal("worlds and processes", r.Must("get", "worlds", "-o", "json")+strings.Repeat("x", len(r.Processes())), "[]\n")
 
-	// Its name and its port are free, and its backup outlives it.
+	// Its name and its port are free, and its records outlive it.
+	r.contains(r.Must("get", "connections", h.name), "game/tcp")
 	r.settle(h)
+	r.contains(r.Must("get", "backups", h.name), backup.Id)
+	r.fails(1, []string{"world", "restore", h.name}, "berth get backups home")
 	r.equal("the new world's value", r.once(h, "get"), "")
 	r.Must("world", "restore", h.name, backup.Id)
 	r.equal("the value", r.once(h, "get"), "first")
 	r.Must("world", "backup", h.name)
-	own, kept := r.backups(h.name)[0], len(must(os.ReadDir(r.Path("up", "node", "kept"))))
+	own, kept := r.backups(h.name)[1], len(must(os.ReadDir(r.Path("up", "node", "kept"))))
 	r.Must("delete", "world", h.name, "--purge", "--force")
 	r.equal("kept directories", len(must(os.ReadDir(r.Path("up", "node", "kept")))), kept)
 	await(t, "its archive is deleted", func() bool { return second(os.Stat(r.archive(own))) != nil })

@@ -18,6 +18,13 @@ func (r rig) realWorld(preset, world string) string {
 	r.t.Helper()
 	port := strconv.Itoa(testrig.FreePort(r.t))
 	r.Apply(fmt.Sprintf("kind: Game\nname: real\npreset: %s\n---\nkind: World\nname: real\ngame: real\nports: {game: %s}\n%s", preset, port, world))
+	r.t.Cleanup(func() {
+		if r.t.Failed() {
+			log, _, _ := r.Run("logs", "real", "--tail", "30", "--timestamps")
+			connections, _, _ := r.Run("get", "connections")
+			r.t.Log(log, connections)
+		}
+	})
 	r.AwaitWorld("real", "asleep")
 	return port
 }
@@ -124,6 +131,9 @@ func TestOpenTTDWorld(t *testing.T) {
 	must(0, os.Remove(save))
 	must(0, os.Symlink("/dev/full", save))
 	r.fails(1, []string{"world", "sleep", "real"}, "its save failed: the game said")
+
+	_, said, _ := r.Run("world", "import", "real", t.TempDir())
+	r.contains(said, "warning: the files have no save/world.sav")
 }
 
 func TestMinetestWorld(t *testing.T) {
@@ -171,8 +181,12 @@ func TestOpenArenaWorldAnswersBrowsersWithoutAProcess(t *testing.T) {
 	testrig.NeedProgram(t, "/usr/games/openarena-server", "openarena-server")
 	testrig.NeedNodeModule(t, "gamedig")
 	r := newRig(t)
-	r.Up()
+	up := r.Up()
 	port := r.realWorld("openarena", "sleep: {after: 1s, mode: stop}")
+	up.Stop(syscall.SIGINT)
+	await(t, "the gateway has gone", func() bool { return up.GatewayPID() == 0 })
+	up.Start()
+	await(t, "the port is open again", func() bool { return fileHas("/proc/net/udp", fmt.Sprintf(":%04X ", must(strconv.Atoi(port)))) })
 	r.gamedigWakesNothing("q3a", port, `"map":"oa_dm1"`)
 	r.equal("processes", len(r.Processes()), 0)
 	r.contains(string(exchange(r.dial("udp", "127.0.0.1:"+port).conn, []byte("\xff\xff\xff\xffgetchallenge 7 Quake3Arena"))), "challengeResponse")

@@ -267,3 +267,20 @@ func TestListsAndAddressOptions(t *testing.T) {
 	r.awaitPlayers(h.name, 1)
 	r.equal("the linked client", r.connection(r.playerSessions(h.name)[0].Connection).ClientAddress, p.conn.LocalAddr())
 }
+
+func TestAGameThatMisbehavesIsNamedInItsReason(t *testing.T) {
+	r := newRig(t)
+	r.Up()
+	h := home{name: "home", sleep: onlyTold, port: testrig.FreePort(t)}
+	applyWith := func(from, to string) { r.Apply(strings.Replace(h.manifest(), from, to, 1)) }
+	applyWith("{{bind}}:", "127.0.0.2:")
+	await(t, "it says where it should listen", func() bool { return strings.Contains(r.World(h.name).Reason, "nothing listens on 127.0.0.1:") })
+	r.equal("the state", r.World(h.name).State, "waking")
+
+	applyWith("console: [quit]", "console: [linger], timeout: 200ms")
+	r.AwaitWorld(h.name, "awake")
+	r.contains(r.Must("world", "stop", h.name), "did not exit within its stop.timeout of 200ms, and was killed")
+
+	applyWith("{{bind}}:", ":")
+	r.contains(r.Must("world", "restart", h.name), "awake", "players can get past the gateway")
+}

@@ -79,6 +79,9 @@ func restoreWorld(in invocation, request *berthv1.RestoreWorldRequest) error {
 	case outcome.GetKeptDirectory() != "":
 		progress("The files that it had are kept in %s on node %s.", outcome.GetKeptDirectory(), response.GetWorld().GetNode())
 	}
+	if warning := w.GetLastRestore().GetWarning(); warning != "" {
+		progress("warning: %s", warning)
+	}
 	if w.GetState() == "failed" {
 		return fmt.Errorf("the files are in place, but %w", worldFailure(w))
 	}

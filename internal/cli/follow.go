@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/words"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 	"github.com/berth/berth/sdk/client"
 )
@@ -73,8 +74,8 @@ func chooseLog(in invocation, request *berthv1.ReadLogsRequest, name string, asW
 		}
 	}
 	w, worldErr := getWorld(in, name)
-	if err != nil && worldErr != nil {
-		return fmt.Errorf("%s\n%s", explain(err), explain(worldErr))
+	if err != nil && client.Reason(worldErr) == string(fault.NotFound) {
+		return fmt.Errorf("no fleet or world is called %s", words.Quote(name))
 	}
 	request.World = w.GetId()
 	return worldErr

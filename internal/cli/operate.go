@@ -38,7 +38,8 @@ func drainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return in.report(node, "node %s: %s, with %d servers left", node.GetName(), node.GetState(), node.GetServerCount())
+			return in.report(node, "node %s: %s, with %d servers left%s", node.GetName(), node.GetState(), node.GetServerCount(),
+				mark(node.GetWorldCount() > 0, fmt.Sprintf(" and %d worlds, which a drain neither stops nor moves", node.GetWorldCount())))
 		},
 	}.build()
 	command.Flags().DurationVar(&deadline, "deadline", 0, "tell running sessions now that they are stopped after this long (default: let them finish)")

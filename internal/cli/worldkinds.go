@@ -20,7 +20,7 @@ var worlds = resource[*berthv1.World]{
 			freed = byteSize(max(0, w.GetMemoryAwake()-w.GetMemoryAsleep()))
 		}
 		if w.GetNode() != "" && !w.GetNodeConnected() {
-			reason = strings.TrimSuffix("as last heard, because its node is not connected; "+reason, "; ")
+			reason = strings.TrimPrefix(reason+"; its node is not connected", "; ")
 		}
 		return []string{
 			w.GetName(), w.GetState(), w.GetGame(), w.GetNode(), address(w.GetHost(), w.GetPorts()),

@@ -18,7 +18,9 @@ const pollInterval = 50 * time.Millisecond
 
 func worldCommand() *cobra.Command {
 	return group("world", "Start, stop, wake, back up and restore worlds",
-		worldStartCommand(), worldStopCommand(),
+		worldVerb("start NAME", "Start a world that is stopped, asleep or failed, and wait until it is awake", startWorld),
+		worldStopCommand("stop NAME", "Save and stop a world, which then wakes for nobody", false),
+		worldStopCommand("restart NAME", "Save, stop and start a world; its players are disconnected", true),
 		worldVerb("wake NAME", "Wake a world, as a player would", func(in invocation) (*berthv1.World, error) {
 			response, err := in.WakeWorld(in.ctx, &berthv1.WakeWorldRequest{Name: in.args[0]})
 			return response.GetWorld(), err
@@ -42,7 +44,7 @@ func worldVerb(use, short string, run func(invocation) (*berthv1.World, error)) 
 }
 
 func (in invocation) reportWorld(w *berthv1.World) error {
-	return in.report(w, "world %s: %s", w.GetName(), w.GetState())
+	return in.report(w, "world %s: %s%s", w.GetName(), w.GetState(), mark(w.GetReason() != "", " ("+w.GetReason()+")"))
 }
 
 // awaitWorld follows a world until its node has done what was asked of it.
@@ -65,36 +67,43 @@ func awaitWorld(in invocation, w *berthv1.World) (_ *berthv1.World, err error) {
 
 // worldFailure says why a world is not as it was asked to be.
 func worldFailure(w *berthv1.World) error {
-	lines := append([]string{fmt.Sprintf("world %s is %s: %s", w.GetName(), w.GetState(), w.GetReason())}, w.GetLastLines()...)
+	lines := append([]string{fmt.Sprintf("world %s: %s", w.GetName(), w.GetReason())}, w.GetLastLines()...)
 	return errors.New(strings.Join(lines, "\n  "))
 }
 
-func worldStartCommand() *cobra.Command {
-	return worldVerb("start NAME", "Start a world that is stopped, asleep or failed, and wait until it is awake", func(in invocation) (*berthv1.World, error) {
-		response, err := in.StartWorld(in.ctx, &berthv1.StartWorldRequest{Name: in.args[0]})
-		w := response.GetWorld()
-		if err == nil {
-			w, err = awaitWorld(in, w)
-		}
-		if err == nil && (w.GetState() == "failed" || w.GetState() == "stopped") {
-			err = worldFailure(w)
-		}
-		return w, err
-	})
+func startWorld(in invocation) (*berthv1.World, error) {
+	response, err := in.StartWorld(in.ctx, &berthv1.StartWorldRequest{Name: in.args[0]})
+	w := response.GetWorld()
+	if err == nil {
+		w, err = awaitWorld(in, w)
+	}
+	if err == nil && (w.GetState() == "failed" || w.GetState() == "stopped") {
+		err = worldFailure(w)
+	}
+	return w, err
 }
 
-func worldStopCommand() *cobra.Command {
+func worldStopCommand(use, short string, thenStart bool) *cobra.Command {
 	var force bool
-	command := worldVerb("stop NAME", "Save and stop a world, which then wakes for nobody", func(in invocation) (*berthv1.World, error) {
+	command := worldVerb(use, short, func(in invocation) (*berthv1.World, error) {
 		response, err := in.StopWorld(in.ctx, &berthv1.StopWorldRequest{Name: in.args[0], Force: force})
 		w := response.GetWorld()
 		if err == nil {
 			w, err = awaitWorld(in, w)
 		}
-		if err == nil && w.GetState() != "stopped" {
-			err = fmt.Errorf("%w\nit stops once a save succeeds; --force stops it without one, and \"berth world start\" takes the request back", worldFailure(w))
+		switch {
+		case err != nil:
+			return nil, err
+		case thenStart && w.GetState() == "stopped":
+			return startWorld(in)
+		case thenStart:
+			_, err = startWorld(in)
+			return nil, errors.Join(fmt.Errorf("%w\n--force restarts it without a save", worldFailure(w)), err)
+		case w.GetState() != "stopped":
+			return nil, fmt.Errorf("%w\nit stops once a save succeeds; --force stops it without one, and \"berth world start\" takes the request back", worldFailure(w))
+		default:
+			return w, nil
 		}
-		return w, err
 	})
 	command.Flags().BoolVar(&force, "force", false, "stop it even if its save fails")
 	return command

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/berth/berth/internal/control/auth"
@@ -64,21 +65,13 @@ func (v worldService) GetBackup(ctx context.Context, request *berthv1.GetBackupR
 	return &berthv1.GetBackupResponse{Backup: backupMessage(b)}, err
 }
 
-// underWorld selects the records of the named world, or of all if name is empty.
-func (b Backend) underWorld(ctx context.Context, name string) (store.Query, error) {
-	if name == "" {
-		return store.Query{}, nil
-	}
-	w, err := b.world(ctx, name)
-	return store.Query{Parent: w.ID}, err
-}
-
 func (v worldService) ListBackups(ctx context.Context, request *berthv1.ListBackupsRequest) (*berthv1.ListBackupsResponse, error) {
-	query, err := v.underWorld(ctx, request.GetWorld())
-	if err != nil {
-		return nil, err
+	w, unknown := v.pastWorld(ctx, request.GetWorld())
+	backups, next, err := list[world.Backup](ctx, v.Backend, world.BackupLifecycle, request, store.Query{Parent: cmp.Or(w.Name, request.GetWorld())})
+	// A backup also outlives the record of its deleted world.
+	if len(backups) == 0 && request.GetWorld() != "" {
+		err = cmp.Or(err, unknown)
 	}
-	backups, next, err := list[world.Backup](ctx, v.Backend, world.BackupLifecycle, request, query)
 	return &berthv1.ListBackupsResponse{Backups: rpc.Each(backups, backupMessage), NextPageToken: next}, err
 }
 

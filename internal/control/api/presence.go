@@ -55,6 +55,15 @@ func playerSessionMessage(ctx context.Context, p presence.PlayerSession) *berthv
 	return message
 }
 
+// underWorld selects the records of the named world, or of all if name is empty.
+func (b Backend) underWorld(ctx context.Context, name string) (store.Query, error) {
+	if name == "" {
+		return store.Query{}, nil
+	}
+	w, err := b.pastWorld(ctx, name)
+	return store.Query{Parent: w.ID}, err
+}
+
 func (v presenceService) GetConnection(ctx context.Context, request *berthv1.GetConnectionRequest) (*berthv1.GetConnectionResponse, error) {
 	c, err := get[presence.Connection](ctx, v.Backend, request.GetId())
 	return &berthv1.GetConnectionResponse{Connection: connectionMessage(c)}, err
@@ -86,7 +95,7 @@ func (v presenceService) findHost(ctx context.Context, worldName, serverID strin
 	case worldName != "" && serverID != "":
 		return host{}, fault.Invalid.Errorf("name a world or a server, not both")
 	case worldName != "":
-		w, err := v.world(ctx, worldName)
+		w, err := v.pastWorld(ctx, worldName)
 		return host{Header: w.Header, world: w.Name}, err
 	case serverID != "":
 		server, err := get[fleet.Server](ctx, v.Backend, serverID)

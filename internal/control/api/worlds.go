@@ -26,7 +26,7 @@ func worldMessage(ctx context.Context, s *state.State, w world.World) *berthv1.W
 	node, _ := s.Nodes.Get(w.Node)
 	status := w.Status
 	message := &berthv1.World{
-		Id: w.ID, Name: w.Name, State: string(status.State), Reason: status.Reason, Pending: w.Pending(), Game: w.Spec.Game,
+		Id: w.ID, Name: w.Name, State: string(status.State), Reason: w.Explain(), Pending: w.Pending(), Game: w.Spec.Game,
 		Node: w.Node, NodeConnected: s.IsHeard(w.Node, time.Now()), Region: node.Offer.Region, Host: node.Offer.Address,
 		Ports: rpc.Counts(w.Spec.PortNumbers()), Pid: int32(status.PID), Frozen: status.Frozen,
 		MemoryAwake: status.MemoryAwake, MemoryAsleep: status.MemoryAsleep,
@@ -35,7 +35,7 @@ func worldMessage(ctx context.Context, s *state.State, w world.World) *berthv1.W
 		Spec: specMessage(w.Spec), StateTime: rpc.Time(status.Since), CreateTime: rpc.Time(w.CreatedAt), DeleteTime: rpc.Time(w.EndedAt),
 	}
 	if restored := w.Restored; restored.ID != "" {
-		message.LastRestore = &berthv1.RestoreOutcome{Id: restored.ID, Error: restored.Error, KeptDirectory: restored.Kept}
+		message.LastRestore = &berthv1.RestoreOutcome{Id: restored.ID, Error: restored.Error, Warning: restored.Warning, KeptDirectory: restored.Kept}
 	}
 	return message
 }
@@ -45,6 +45,18 @@ func (b Backend) world(ctx context.Context, name string) (w world.World, err err
 	b.Engine.View(func(s *state.State) { w, err = tending.Find(s, auth.Caller(ctx).Project, name) })
 	if err != nil && world.IsID(name) {
 		return get[world.World](ctx, b, name)
+	}
+	return w, err
+}
+
+// pastWorld is world for the records that outlive one: without a living world of that name, it finds the last that was deleted.
+func (b Backend) pastWorld(ctx context.Context, name string) (world.World, error) {
+	w, err := b.world(ctx, name)
+	if fault.NotFound.Is(err) && name != "" {
+		query := store.Query{Key: name, Project: auth.Caller(ctx).Project, NewestFirst: true, Limit: 1}
+		if deleted, _, _ := store.Page[world.World](ctx, b.Store, query); len(deleted) > 0 {
+			return deleted[0], nil
+		}
 	}
 	return w, err
 }

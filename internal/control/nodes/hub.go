@@ -121,7 +121,7 @@ func (h *Hub) Serve(ctx context.Context, stream net.Conn) {
 	}
 	sender.Wait()
 	p.transfers.Wait()
-	slog.Info("node disconnected; its servers are left as they are", "node", p.node, "cause", context.Cause(ctx))
+	slog.Info("node disconnected", "node", p.node, "cause", context.Cause(ctx))
 }
 
 // admit registers the agent, and queues for it everything that control wants of its node.

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/internal/core/words"
 )
 
-// Duration is a length of time that is written with its unit, such as 90s or 1h30m.
+// Duration is a length of time that is written with its unit, such as 90s, 1h30m or 7d.
 type Duration time.Duration
 
 const longestDuration = 365 * 24 * time.Hour
@@ -28,9 +28,13 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(string(text), " ", "")))
+	written := strings.ToLower(strings.ReplaceAll(string(text), " ", ""))
+	if days, err := strconv.ParseUint(strings.TrimSuffix(written, "d"), 10, 16); err == nil && strings.HasSuffix(written, "d") {
+		written = fmt.Sprintf("%dh", 24*days)
+	}
+	parsed, err := time.ParseDuration(written)
 	if err != nil {
-		return fmt.Errorf("%s is not a duration; write a number with its unit, such as 500ms, 30s, 5m or 2h", words.Quote(string(text)))
+		return fmt.Errorf("%s is not a duration; write a number with its unit, such as 500ms, 30s, 5m, 2h or 7d", words.Quote(string(text)))
 	}
 	if parsed <= 0 || parsed > longestDuration {
 		return fmt.Errorf("%s must be above zero and at most 8760h; leave the field out for its default", words.Quote(string(text)))

@@ -18,6 +18,7 @@ func TestAWorldsErrorNamesLineFieldAndCause(t *testing.T) {
 		{"ports: {game: 3979}\n", "", "ports: is required"},
 		{"freeze", "frieze", `m.yaml:5: sleep.mode: "frieze" is not supported; did you mean "freeze"?`},
 		{"freeze", "stop, stopAfter: 1h", "m.yaml:5: sleep.stopAfter: needs the mode freeze"},
+		{"10m", "366d", `m.yaml:5: sleep.after: "366d" must be above zero and at most 8760h`},
 		{"10m", "10m, traffic: 10ms", "m.yaml:5: sleep.traffic: must be at least 1s"},
 		{"sleep:", "gateway: {deny: [example.com]}\nsleep:", `m.yaml:5: gateway.deny[0]: "example.com" is not an address`},
 		{"sleep:", "backups: {keep: 3}\nsleep:", "m.yaml:5: backups: needs every"},

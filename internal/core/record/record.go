@@ -56,7 +56,7 @@ type Meta struct {
 	Parent string
 	// Player is the player that the record belongs to.
 	Player string
-	// Key is the scoped idempotency key that created the record. A player session has none, and is found by its fleet here.
+	// Key is the scoped idempotency key that created the record. Kinds without one are found by a name here: a world by its own, a player session by its fleet's.
 	Key string
 }
 

@@ -93,6 +93,11 @@ func LatestBackup(s *state.State, w world.World) (world.Backup, error) {
 			return b, nil
 		}
 	}
+	for range s.Backups.Where(func(b *world.Backup) bool {
+		return b.Project == w.Project && b.World == w.Name && b.State == world.BackupComplete
+	}) {
+		return world.Backup{}, fault.NotFound.Errorf(`world %s has no backup of its own; name one of an earlier world's from "berth get backups %[1]s"`, w.Name)
+	}
 	return world.Backup{}, fault.NotFound.Errorf("world %s has no backup", w.Name)
 }
 

@@ -56,7 +56,7 @@ func Stop(tx state.Tx, w world.World, force bool) (world.World, error) {
 // Delete asks a world's node to let go of it. Its files and backups stay unless purge is set. Without force it refuses while somebody is on.
 func Delete(tx state.Tx, w world.World, force, purge bool) (world.World, error) {
 	if seen := attendance.Of(tx.State, w.ID); !force && w.Status.State.Runs() && seen.Connections > seen.Queries {
-		return w, fault.InUse.Errorf("world %s has open connections; wait for them, or force the deletion to close them", w.Name)
+		return w, fault.InUse.Errorf("world %s has open connections; wait for them, or close them with --force", w.Name)
 	}
 	w = abandonBackup(tx, w, "its world was deleted")
 	w.Departure, w.Restore = &world.Departure{Purge: purge}, nil

@@ -58,9 +58,9 @@ type Backup struct {
 	SHA256  string      `json:"sha256,omitempty"`
 }
 
-// Meta implements record.Record.
+// Meta implements record.Record. A backup is listed under its world's name, so that it is found after that world has been deleted.
 func (b Backup) Meta() record.Meta {
-	return record.Meta{Header: b.Header, Kind: record.Backup, State: string(b.State), Parent: b.WorldID, Key: b.Key}
+	return record.Meta{Header: b.Header, Kind: record.Backup, State: string(b.State), Parent: b.World, Key: b.Key}
 }
 
 // Move follows BackupLifecycle to the state to.

@@ -95,7 +95,7 @@ func (g Gateway) validate(problems *fault.Problems) {
 	limits := map[string]int{"gateway.flows": g.Flows, "gateway.flowsPerAddress": g.FlowsPerAddress, "gateway.wakesPerHour": g.WakesPerHour}
 	for _, field := range words.Keys(limits) {
 		if limits[field] < 0 || limits[field] > maxFlows {
-			problems.Addf(field, "must be between 1 and %d", maxFlows)
+			problems.Addf(field, "must be between 1 and %d, or 0 for its default", maxFlows)
 		}
 	}
 }

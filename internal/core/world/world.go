@@ -2,6 +2,8 @@ package world
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/game"
@@ -39,12 +41,14 @@ func (s State) Runs() bool { return s == Awake || s == Waking || s == Sleeping }
 // Status is what an agent knows of a world.
 type Status struct {
 	// Generation is the last that the agent has acted on in full.
-	Generation int64     `json:"generation"`
-	State      State     `json:"state"`
-	Reason     string    `json:"reason,omitempty"`
-	Since      time.Time `json:"since,omitzero"`
-	PID        int       `json:"pid,omitempty"`
-	Frozen     bool      `json:"frozen,omitempty"`
+	Generation int64  `json:"generation"`
+	State      State  `json:"state"`
+	Reason     string `json:"reason,omitempty"`
+	// Warning is about what works, but should be otherwise.
+	Warning string    `json:"warning,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+	PID     int       `json:"pid,omitempty"`
+	Frozen  bool      `json:"frozen,omitempty"`
 	// MemoryAwake and MemoryAsleep are what the frozen game's cgroup was charged before and after its memory was given back.
 	MemoryAwake  int64 `json:"memoryAwake,omitempty"`
 	MemoryAsleep int64 `json:"memoryAsleep,omitempty"`
@@ -62,8 +66,9 @@ type Status struct {
 
 // Outcome is how a restore went.
 type Outcome struct {
-	ID    string `json:"id,omitempty"`
-	Error string `json:"error,omitempty"`
+	ID      string `json:"id,omitempty"`
+	Error   string `json:"error,omitempty"`
+	Warning string `json:"warning,omitempty"`
 	// Kept is where the files that it replaced are.
 	Kept string `json:"kept,omitempty"`
 }
@@ -124,6 +129,21 @@ var idPattern = regexp.MustCompile(`^` + IDPrefix + `-[0-9a-f-]{36}$`)
 // IsID reports whether text is a world's id, and so safe as a file name.
 func IsID(text string) bool { return idPattern.MatchString(text) }
 
+// Explain says why the world is in its state, after what is under way that its node may not know of yet.
+func (w World) Explain() string {
+	var reasons []string
+	switch {
+	case w.Departure != nil && w.Departure.To == "":
+		reasons = append(reasons, "it is being deleted")
+	case w.Departure != nil:
+		reasons = append(reasons, "it is moving to node "+w.Departure.To)
+	case w.Stopped && w.Pending():
+		reasons = append(reasons, "it is to be stopped")
+	}
+	reasons = append(reasons, w.Status.Reason, w.Status.Warning)
+	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
+}
+
 // Pending reports whether the world's node has yet to act on something that was asked of it.
 func (w World) Pending() bool {
 	return !w.Ended() && (w.Status.Generation != w.Generation || w.Restore != nil || w.Departure != nil)
@@ -132,7 +152,7 @@ func (w World) Pending() bool {
 // Meta implements record.Record.
 func (w World) Meta() record.Meta {
 	meta := record.Meta{Header: w.Header, Kind: record.World, State: string(w.Status.State)}
-	if meta.Reason = w.Status.Reason; w.Ended() {
+	if meta.Key, meta.Reason = w.Name, w.Status.Reason; w.Ended() {
 		meta.State, meta.Reason = "deleted", ""
 	}
 	return meta

@@ -4,6 +4,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
@@ -50,6 +51,8 @@ type WorldRuntime interface {
 	Thaw(id string) error
 	// Reclaim gives back what it can of a frozen server's memory until ctx ends. The sizes are zero if they are not known.
 	Reclaim(ctx context.Context, id string) (before, after int64, err error)
+	// Listeners returns where anything waits on the named port of a server.
+	Listeners(id, port string) []netip.AddrPort
 	// Reserve keeps a world's public ports from being given to servers, in place of those that it had.
 	Reserve(world string, ports []int)
 }

@@ -117,6 +117,11 @@ func (c *Client) Remove(ctx context.Context, world string) error {
 	return c.drop(ctx, request{Verb: verbRemove, World: world})
 }
 
+// Release is Remove for a world that will be back, and so keeps its stored replies.
+func (c *Client) Release(ctx context.Context, world string) error {
+	return c.drop(ctx, request{Verb: verbRemove, World: world, KeepReplies: true})
+}
+
 // KeepOnly removes every other route. It starts no gateway.
 func (c *Client) KeepOnly(ctx context.Context, worlds []string) error {
 	return c.drop(ctx, request{Verb: verbKeepOnly, Worlds: worlds})
@@ -126,10 +131,14 @@ func (c *Client) drop(ctx context.Context, r request) error {
 	forget := func(answer) { maps.DeleteFunc(c.routes, func(world string, _ Route) bool { return r.removes(world) }) }
 	c.locked(func() { forget(answer{}) })
 	_, err := c.ask(ctx, r, forget)
-	if errors.Is(err, errAbsent) {
+	switch {
+	case !errors.Is(err, errAbsent):
+		return err
+	case r.KeepReplies:
+		return nil
+	default:
 		return deleteReplies(c.process.Dir, r.removes)
 	}
-	return err
 }
 
 // Survey returns once every change before it has been offered to Handlers.Flows, so its caller must hold no lock that Flows takes.

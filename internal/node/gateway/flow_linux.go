@@ -31,7 +31,7 @@ const (
 	reasonListed       = "the world's allow or deny list keeps the address out"
 	reasonEvicted      = "the world had as many flows as gateway.flows allows, and this one gave way"
 	reasonPortClosed   = "the port was closed"
-	reasonRemoved      = "the world was removed from the gateway"
+	reasonRemoved      = "the world left its node, or Berth was shut down"
 )
 
 const (

@@ -39,6 +39,8 @@ type request struct {
 	Since     time.Time         `json:"since,omitzero"`
 	Replies   map[string][]byte `json:"replies,omitempty"`
 	Confirmed uint64            `json:"confirmed,omitempty"`
+	// KeepReplies is for the removal of a world that will be back.
+	KeepReplies bool `json:"keepReplies,omitempty"`
 	// Command and Env start a successor.
 	Command []string `json:"command,omitempty"`
 	Env     []string `json:"env,omitempty"`

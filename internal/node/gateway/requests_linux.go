@@ -74,8 +74,11 @@ func (s *server) handle(r request) (a answer) {
 		if !s.isEmpty() {
 			s.vacant = 0
 		}
-		s.relay.do(func() { s.relay.remove(r.removes) })
-		err = s.relay.replies.forget(r.removes)
+		if s.relay.do(func() { s.relay.remove(r.removes) }); r.KeepReplies {
+			s.relay.replies.save()
+		} else {
+			err = s.relay.replies.forget(r.removes)
+		}
 	default:
 		s.relay.do(func() { a, err = s.relay.handle(r) })
 	}

@@ -2,7 +2,10 @@
 
 package proc
 
-import "errors"
+import (
+	"errors"
+	"net/netip"
+)
 
 // AwaitExit returns when the process has ended. It reaps nothing.
 func (id Identity) AwaitExit() { id.pollUntilExit() }
@@ -18,3 +21,6 @@ func (Identity) Pause(bool) error { return errors.ErrUnsupported }
 
 // Doomed reports whether the process has ended.
 func (id Identity) Doomed() bool { return !id.Alive() }
+
+// Listeners finds none: only Linux runs worlds.
+func Listeners([]int, []int) []netip.AddrPort { return nil }

@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,8 +27,8 @@ var tables = []table{
 	{"udp", unix.AF_INET, unix.IPPROTO_UDP, unix.BPF_TCP_CLOSE}, {"udp6", unix.AF_INET6, unix.IPPROTO_UDP, unix.BPF_TCP_CLOSE},
 }
 
-// bound maps the inodes of the sockets that wait on port, or on any if it is zero, to their ports.
-func (t table) bound(port int) map[string]int {
+// bound maps the inodes of the sockets that wait on port, or on any if it is zero, to their addresses.
+func (t table) bound(port int) map[string]netip.AddrPort {
 	if sockets, err := t.ask(port); err == nil {
 		return sockets
 	}
@@ -34,9 +36,9 @@ func (t table) bound(port int) map[string]int {
 }
 
 // ask uses sock_diag, which takes microseconds. Not every kernel has it.
-func (t table) ask(port int) (map[string]int, error) {
+func (t table) ask(port int) (map[string]netip.AddrPort, error) {
 	// The sizes and offsets are those of inet_diag_req_v2 and inet_diag_msg.
-	const requestBytes, statesAt, askedPortAt, portAt, inodeAt = 56, 4, 8, 4, 68
+	const requestBytes, statesAt, askedPortAt, portAt, addressAt, inodeAt = 56, 4, 8, 4, 8, 68
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return nil, err
@@ -50,7 +52,7 @@ func (t table) ask(port int) (map[string]int, error) {
 		Len: unix.SizeofNlMsghdr + requestBytes, Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
 	})
 	_, err = unix.Write(fd, append(header, request...))
-	sockets := map[string]int{}
+	sockets := map[string]netip.AddrPort{}
 	for buffer := make([]byte, 32<<10); err == nil; {
 		var size int
 		var messages []syscall.NetlinkMessage
@@ -64,26 +66,36 @@ func (t table) ask(port int) (map[string]int, error) {
 			if message.Header.Type != unix.SOCK_DIAG_BY_FAMILY || len(message.Data) < inodeAt+4 {
 				return nil, errors.ErrUnsupported
 			}
-			sockets[fmt.Sprint(binary.NativeEndian.Uint32(message.Data[inodeAt:]))] = int(binary.BigEndian.Uint16(message.Data[portAt:]))
+			address, _ := netip.AddrFromSlice(message.Data[addressAt:][:map[uint8]int{unix.AF_INET: 4, unix.AF_INET6: 16}[t.family]])
+			sockets[fmt.Sprint(binary.NativeEndian.Uint32(message.Data[inodeAt:]))] = netip.AddrPortFrom(address, binary.BigEndian.Uint16(message.Data[portAt:]))
 		}
 	}
 	return nil, err
 }
 
 // read uses /proc, which takes milliseconds even on an idle machine.
-func (t table) read(port int) map[string]int {
+func (t table) read(port int) map[string]netip.AddrPort {
 	const local, state, inode = 1, 3, 9
-	sockets, waiting := map[string]int{}, fmt.Sprintf("%02X", t.state)
+	sockets, waiting := map[string]netip.AddrPort{}, fmt.Sprintf("%02X", t.state)
 	content, _ := os.ReadFile("/proc/net/" + t.name) // IPv6 may be switched off
 	for line := range strings.Lines(string(content)) {
 		fields := strings.Fields(line)
 		if len(fields) <= inode || fields[state] != waiting {
 			continue
 		}
-		_, hexPort, _ := strings.Cut(fields[local], ":")
-		if bound, err := strconv.ParseInt(hexPort, 16, 32); err == nil && (port == 0 || port == int(bound)) {
-			sockets[fields[inode]] = int(bound)
+		hexAddress, hexPort, _ := strings.Cut(fields[local], ":")
+		bound, err := strconv.ParseUint(hexPort, 16, 16)
+		if err != nil || port != 0 && port != int(bound) {
+			continue
 		}
+		// The address is printed as words in the machine's own byte order.
+		var raw []byte
+		for word := range slices.Chunk([]byte(hexAddress), 8) {
+			number, _ := strconv.ParseUint(string(word), 16, 32)
+			raw = binary.NativeEndian.AppendUint32(raw, uint32(number))
+		}
+		address, _ := netip.AddrFromSlice(raw)
+		sockets[fields[inode]] = netip.AddrPortFrom(address, uint16(bound))
 	}
 	return sockets
 }

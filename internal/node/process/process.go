@@ -4,8 +4,10 @@ package process
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -168,8 +170,15 @@ func (r *Runtime) Console(ctx context.Context, id, line string) error {
 // CheckPorts implements driver.Runtime. Some games share a port that is taken, or move to the next, without failing.
 func (r *Runtime) CheckPorts(id string) error {
 	status, _ := r.holding(id)
-	var tcp, udp []int
-	for _, port := range status.Care.Ports {
+	tcp, udp := byTransport(slices.Collect(maps.Values(status.Care.Ports))...)
+	if port, held := proc.PortHeldByOthers(status.Process.PID, tcp, udp); held {
+		return fmt.Errorf("another program holds port %d", port)
+	}
+	return nil
+}
+
+func byTransport(ports ...keeper.Port) (tcp, udp []int) {
+	for _, port := range ports {
 		if port.Protocol != game.UDP {
 			tcp = append(tcp, port.Number)
 		}
@@ -177,10 +186,7 @@ func (r *Runtime) CheckPorts(id string) error {
 			udp = append(udp, port.Number)
 		}
 	}
-	if port, held := proc.PortHeldByOthers(status.Process.PID, tcp, udp); held {
-		return fmt.Errorf("another program holds port %d", port)
-	}
-	return nil
+	return tcp, udp
 }
 
 // ReadLog implements driver.Runtime.

@@ -3,8 +3,10 @@ package process
 import (
 	"context"
 	"errors"
+	"net/netip"
 
 	"github.com/berth/berth/internal/node/driver"
+	"github.com/berth/berth/internal/node/proc"
 )
 
 // Freeze implements driver.WorldRuntime.
@@ -49,3 +51,9 @@ func (r *Runtime) Reclaim(ctx context.Context, id string) (before, after int64, 
 
 // Reserve implements driver.WorldRuntime.
 func (r *Runtime) Reserve(world string, ports []int) { r.ports.reserve(world, ports) }
+
+// Listeners implements driver.WorldRuntime.
+func (r *Runtime) Listeners(id, port string) []netip.AddrPort {
+	status, _ := r.holding(id)
+	return proc.Listeners(byTransport(status.Care.Ports[port]))
+}

@@ -3,6 +3,8 @@ package worlds
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
@@ -40,6 +42,11 @@ func (t *tender) halt(then world.State, reason string) {
 	if t.thaw() == nil && !t.m.hurried.Load() {
 		t.ask(p)
 		t.await(p.Care.StopTimeout(), func() bool { return t.exit() != nil || t.m.hurried.Load() })
+		if t.exit() == nil && t.m.running.Err() == nil && !t.m.hurried.Load() {
+			killed := fmt.Sprintf("it did not exit within its stop.timeout of %s, and was killed", p.Care.StopTimeout())
+			slog.Warn("a world's game may have lost what it saves as it exits", "world", t.Desired.Name, "cause", killed)
+			t.Status.Reason = strings.TrimPrefix(t.Status.Reason+"; "+killed, "; ")
+		}
 	}
 	if t.kill() {
 		t.reapIfExited()
@@ -111,8 +118,11 @@ func (t *tender) crashed(p *process, exit fleet.Exit, at time.Time) {
 	if !p.Ready {
 		what = "it failed to wake"
 	}
+	if what += ": " + exit.String(); len(exit.LastLines) > 0 {
+		what += fmt.Sprintf(` (see "berth logs %s")`, t.Desired.Name)
+	}
 	t.Status.LastLines = exit.LastLines
-	t.moveAt(world.Failed, t.backOff(what+": "+exit.String()), at)
+	t.moveAt(world.Failed, t.backOff(what), at)
 	if p.Ready && world.RestartDelay(t.Failures) <= heldThrough {
 		t.setGate(gateway.Waking)
 	} else {
@@ -155,7 +165,9 @@ func (t *tender) stepStopped() time.Duration {
 		}
 		t.notify(fleet.StopRequested)
 	}
-	t.halt(world.Stopped, "an operator stopped it")
+	if t.Process != nil || t.Status.State != world.Stopped || t.Status.Generation != t.Desired.Generation {
+		t.halt(world.Stopped, "an operator stopped it")
+	}
 	t.setGate(gateway.Shut)
 	t.Status.Generation = t.Desired.Generation
 	return forever
@@ -166,6 +178,7 @@ func (t *tender) vacate(then world.State, cause fleet.StopCause, reason string) 
 	t.notify(cause)
 	if t.Status.State == world.Awake {
 		if err := t.saveGame(); err != nil {
+			slog.Error("a world is being stopped, and loses what happened since its last save", "world", t.Desired.Name, "cause", err)
 			reason += ", although " + err.Error()
 		}
 	}
@@ -186,7 +199,7 @@ func (t *tender) shutDown() time.Duration {
 	}
 	ctx, cancel := t.gatewayContext()
 	defer cancel()
-	_ = t.m.gateway.Remove(ctx, t.id) // then it holds the ports until the next start
+	_ = t.m.gateway.Release(ctx, t.id) // then it holds the ports until the next start
 	t.publish()
 	t.closed.Store(true)
 	return forever

@@ -67,7 +67,7 @@ func (t *tender) console(ctx context.Context, line string) error {
 	var state world.State
 	t.locked(func() { id, state = t.runID, t.public.State })
 	if id == "" || state != world.Awake && state != world.Waking {
-		return fault.WorldNotReady.Errorf("the world is %s; wake it first", state)
+		return fault.WorldNotReady.Errorf("it is %s; wake it first", state)
 	}
 	return t.m.Runtime.Console(ctx, id, line)
 }
@@ -75,7 +75,7 @@ func (t *tender) console(ctx context.Context, line string) error {
 func (t *tender) wakeOnRequest() error {
 	switch {
 	case t.Desired.Stopped:
-		return fault.WorldNotReady.Errorf("the world is stopped; start it instead")
+		return fault.WorldNotReady.Errorf("it is stopped; start it instead")
 	case t.Status.State == world.Awake:
 		t.RousedAt = time.Now()
 	case t.Status.Directory != "" && t.routed:
@@ -83,7 +83,7 @@ func (t *tender) wakeOnRequest() error {
 		t.wake(true)
 	}
 	if t.Status.State != world.Awake {
-		return fault.WorldNotReady.Errorf("the world is %s: %s", t.Status.State, t.Status.Reason)
+		return fault.WorldNotReady.Errorf("%s", t.Status.Reason)
 	}
 	return nil
 }
@@ -93,9 +93,9 @@ func (t *tender) sleepOnRequest() error {
 	case state == world.Asleep:
 		return nil
 	case state != world.Awake:
-		return fault.WorldNotReady.Errorf("the world is %s", state)
+		return fault.WorldNotReady.Errorf("it is %s", state)
 	case t.Desired.Spec.Sleep.Mode == world.Never:
-		return fault.WorldNotReady.Errorf("the world's sleep.mode is never; stop it instead")
+		return fault.WorldNotReady.Errorf("its sleep.mode is never; stop it instead")
 	}
 	occupancy, at, err := t.occupancy()
 	switch {

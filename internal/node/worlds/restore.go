@@ -41,8 +41,11 @@ func (t *tender) stepRestore() {
 			if t.m.running.Err() != nil {
 				return nil
 			}
+			save := t.Desired.Game.Resume.File
 			if err != nil {
 				outcome.Error = err.Error()
+			} else if _, err := os.Stat(filepath.Join(t.filesDir(), save)); err != nil {
+				outcome.Warning = "the files have no " + save + ", which is the save that this game is told to load, so it starts anew"
 			}
 			t.Restored = outcome
 			return t.storeWish()

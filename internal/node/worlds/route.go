@@ -54,7 +54,7 @@ func (t *tender) currentGate() gateway.Gate {
 		gate.Run, gate.Backends = t.Process.ID, t.Process.Ports
 	}
 	if t.gate == gateway.Shut {
-		gate.Reason = "the world is " + string(t.Status.State) + ": " + t.Status.Reason
+		gate.Reason = "the world is not running: " + t.Status.Reason
 	}
 	return gate
 }

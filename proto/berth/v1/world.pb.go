@@ -286,6 +286,8 @@ type RestoreOutcome struct {
 	Error string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
 	// Where the files that it replaced are, on the node that had them.
 	KeptDirectory string `protobuf:"bytes,3,opt,name=kept_directory,json=keptDirectory,proto3" json:"kept_directory,omitempty"`
+	// Such as that the game will not find its save among the files.
+	Warning       string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -337,6 +339,13 @@ func (x *RestoreOutcome) GetError() string {
 func (x *RestoreOutcome) GetKeptDirectory() string {
 	if x != nil {
 		return x.KeptDirectory
+	}
+	return ""
+}
+
+func (x *RestoreOutcome) GetWarning() string {
+	if x != nil {
+		return x.Warning
 	}
 	return ""
 }
@@ -1872,11 +1881,12 @@ const file_berth_v1_world_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
 	"\x11SkippedLinesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"]\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"w\n" +
 	"\x0eRestoreOutcome\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12%\n" +
-	"\x0ekept_directory\x18\x03 \x01(\tR\rkeptDirectory\"\xdd\x01\n" +
+	"\x0ekept_directory\x18\x03 \x01(\tR\rkeptDirectory\x12\x18\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"\xdd\x01\n" +
 	"\x06Backup\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
