@@ -37,8 +37,7 @@ func (r rig) client(signal os.Signal, program string, args ...string) (leave fun
 
 func (r rig) openTTDClient(port string) (leave func()) {
 	config := r.Write("client.cfg", "[network]\nclient_name = alice\nuse_relay_service = never\n")
-	// Without a display it spins, so it gets the lowest priority.
-	return r.client(syscall.SIGKILL, "nice", "-n19", "/usr/games/openttd", "-c", config, "-x",
+	return r.client(syscall.SIGKILL, "/usr/games/openttd", "-c", config, "-x",
 		"-v", "null:ticks=2000000000", "-s", "null", "-m", "null", "-b", "null", "-n", "127.0.0.1:"+port+"#255")
 }
 

@@ -112,8 +112,7 @@ func TestWorldsReturnAfterAReboot(t *testing.T) {
 	busy, quiet, off := r.settle(home{sleep: onlyTold, game: promoted}), r.settle(home{name: "quiet"}), r.settle(home{name: "off"})
 	r.dial("tcp", busy.address()).try("join alice")
 	r.awaitPlayers(busy.name, 1)
-	r.once(quiet, "set kept")
-	r.AwaitWorld(quiet.name, "asleep")
+	r.onceAndAwaitSleep(quiet, "set kept")
 	r.Must("world", "stop", off.name)
 
 	control.Stop(syscall.SIGKILL)
@@ -127,10 +126,7 @@ func TestWorldsReturnAfterAReboot(t *testing.T) {
 	await(t, "nothing runs", func() bool { return len(r.Processes())+agent.KeeperPID()+agent.GatewayPID() == 0 })
 
 	agent.Launch()
-	await(t, "the world that was awake runs, and the ports are open", func() bool {
-		conn, err := net.Dial("udp", quiet.address())
-		return err == nil && conn.Close() == nil && len(r.Processes()) == 1
-	})
+	await(t, "the world that was awake runs, and no other", func() bool { return len(r.Processes()) == 1 })
 	r.equal("the value, with control away", r.dial("udp", quiet.address()).insist("get"), "kept")
 	control.Start()
 	r.AwaitWorld(busy.name, "awake")

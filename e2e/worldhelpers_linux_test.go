@@ -94,6 +94,20 @@ func (r rig) once(h home, line string) string {
 	return p.try(line)
 }
 
+// onceAndAwaitSleep returns the world as it is in the sleep that follows. Control may at first still show the one before.
+func (r rig) onceAndAwaitSleep(h home, line string) (w *berthv1.World) {
+	r.t.Helper()
+	p := r.dial("tcp", h.address())
+	p.try(line)
+	left := time.Now()
+	p.conn.Close()
+	await(r.t, h.name+" is asleep again", func() bool {
+		w = r.World(h.name)
+		return w.State == "asleep" && w.StateTime.AsTime().After(left)
+	})
+	return w
+}
+
 // insist repeats a datagram until it is answered, as a game's client does.
 func (p player) insist(line string) (answer string) {
 	p.r.t.Helper()

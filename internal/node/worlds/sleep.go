@@ -120,7 +120,7 @@ func (t *tender) fallAsleep(emptyAt time.Time) error {
 		t.stayAwake(fmt.Errorf("it could not be frozen: %w", err))
 		return err
 	}
-	t.roster.End(time.Now(), "its connection had gone, and the world fell asleep")
+	t.roster.End(time.Now(), "the world fell asleep")
 	t.Status.Frozen = true
 	t.move(world.Asleep, "")
 	t.reclaim()
