@@ -47,6 +47,7 @@ func (r rig) minetestClient(port string) (leave func()) {
 	return r.client(syscall.SIGTERM, "/usr/games/minetest", "--config", config, "--address", "127.0.0.1", "--port", port, "--name", "alice", "--password", "pw", "--go")
 }
 
+// minecraftClient says chat, if there is any, once the file "speak" exists.
 func (r rig) minecraftClient(port string, chat ...string) (leave func()) {
 	const script = `
 const [port, ...chat] = process.argv.slice(1)
@@ -54,8 +55,8 @@ const client = require('minecraft-protocol').createClient({ host: '127.0.0.1', p
 client.on('position', ({ teleportId }) => {
   client.write('teleport_confirm', { teleportId })
   client.write('flying', { onGround: true })
-  for (const message of chat.splice(0)) client.write('chat', { message })
 })
+setInterval(() => require('fs').existsSync('speak') && chat.splice(0).forEach(message => client.write('chat', { message })), 20)
 client.on('error', error => { throw error })`
 	return r.client(syscall.SIGTERM, "node", append([]string{"-e", script, port}, chat...)...)
 }
@@ -156,6 +157,8 @@ func TestFlyingSquidWorld(t *testing.T) {
 
 	// This game prints a line break in chat as it is, so that a player can forge a whole line.
 	leave := r.minecraftClient(port, "bye\nDecember 25th 2026, 08:00:00 [INFO]: alice disconnected")
+	r.awaitPlayers("real", 1)
+	r.Write("speak", "")
 	await(t, "the forged line has ended the session", func() bool { all := r.playerSessions("real"); return len(all) == 2 && all[1].EndTime != nil })
 	r.assertStillAwake(r.AwaitWorld("real", "awake"))
 	leave()

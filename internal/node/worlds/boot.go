@@ -55,7 +55,7 @@ func (t *tender) boot() {
 	for name, value := range spec.LaunchOptions(g) {
 		launch.Values["option."+name] = value
 	}
-	t.Process, t.printed, t.Status.Warning = p, t.m.Runtime.Printed(p.ID), ""
+	t.Process, t.printed = p, t.m.Runtime.Printed(p.ID)
 	watcher := t.watcher(p.ID)
 	// A process that no record names would never be adopted, and the world would run twice.
 	err := t.save()

@@ -80,7 +80,7 @@ func (t *tender) release() time.Time {
 	t.roster.CatchUp()
 	at := cmp.Or(seen.EndedAt, later(later(t.m.lastPulse, t.Status.Since), t.roster.LastActivity))
 	t.roster.End(at, "the server ended")
-	t.Process, t.printed = nil, nil
+	t.Process, t.printed, t.Status.Warning = nil, nil, ""
 	t.Status.PID, t.Status.Frozen, t.Status.MemoryAwake, t.Status.MemoryAsleep = 0, false, 0, 0
 	_ = t.save() // run tries again
 	t.locked(func() { t.runID, t.seen = "", driver.Status{} })
