@@ -46,9 +46,9 @@ func (c clientCommand) build() *cobra.Command {
 	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
 	command.Flags().String("project", "", "act in this `PROJECT` (default: BERTH_PROJECT, or the token's own)")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		format := strings.ToLower(*output)
-		if format != "text" && format != "json" {
-			return usagef("there is no output format %s; choose from text, json", words.Quote(*output))
+		asJSON, err := isJSON(*output)
+		if err != nil {
+			return err
 		}
 		if c.check != nil {
 			if err := c.check(args); err != nil {
@@ -67,9 +67,17 @@ func (c clientCommand) build() *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, callTimeout)
 			defer cancel()
 		}
-		return c.run(invocation{ctx: ctx, args: args, json: format == "json", Client: berth})
+		return c.run(invocation{ctx: ctx, args: args, json: asJSON, Client: berth})
 	}
 	return command
+}
+
+// isJSON reads the value of --output.
+func isJSON(format string) (bool, error) {
+	if !strings.EqualFold(format, "text") && !strings.EqualFold(format, "json") {
+		return false, usagef("there is no output format %s; choose from text, json", words.Quote(format))
+	}
+	return strings.EqualFold(format, "json"), nil
 }
 
 func connectClient(command *cobra.Command) (*client.Client, error) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/node/doctor"
 )
 
@@ -19,12 +18,12 @@ func doctorCommand() *cobra.Command {
 	}
 	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
 	command.RunE = func(*cobra.Command, []string) error {
-		format := strings.ToLower(*output)
-		if format != "text" && format != "json" {
-			return usagef("there is no output format %s; choose from text, json", words.Quote(*output))
+		asJSON, err := isJSON(*output)
+		if err != nil {
+			return err
 		}
 		findings := doctor.Examine()
-		if format == "json" {
+		if asJSON {
 			return printIndented(findings)
 		}
 		for _, finding := range findings {

@@ -79,11 +79,12 @@ func (o parseOptions) run(command *cobra.Command, path string) error {
 func (o parseOptions) check(path string) (gamelog.State, error) {
 	inputs := append([]string{path, o.times}, o.manifests...)
 	date, err := time.Parse(time.DateOnly, o.date)
+	_, formatErr := isJSON(o.output)
 	switch {
 	case o.game == "":
 		err = usagef("--game NAME is required; the presets are %s", strings.Join(words.Keys(manifest.PresetTemplates()), ", "))
-	case !slices.Contains([]string{"text", "json"}, strings.ToLower(o.output)):
-		err = usagef("there is no output format %s; choose from text, json", words.Quote(o.output))
+	case formatErr != nil:
+		err = formatErr
 	case len(slices.DeleteFunc(inputs, func(input string) bool { return input != "-" })) > 1:
 		err = usagef("only one file can be standard input")
 	case o.date == "":

@@ -58,7 +58,7 @@ func (c *Client) supervise(ctx context.Context) {
 			if err != nil && ctx.Err() == nil {
 				slog.Error("no gateway could be started; worlds cannot be reached", "error", err)
 				c.announce(func() { c.failure = err })
-				pause(ctx, retryPause)
+				link.Pause(ctx, retryPause)
 			}
 			c.needed.Ring()
 		}
@@ -72,13 +72,6 @@ func (c *Client) supervise(ctx context.Context) {
 		case <-c.needed:
 		case <-ctx.Done():
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
 	}
 }
 
@@ -110,7 +103,7 @@ func (c *Client) serve(ctx context.Context, conn *link.Conn) {
 		}
 		routines.Go(func() { c.deliver(connected, current) })
 		for !c.replay(connected, current) && connected.Err() == nil {
-			pause(connected, retryPause)
+			link.Pause(connected, retryPause)
 		}
 	})
 	err := current.Read(ctx, func(a answer) uint64 { return c.hear(current, a) })

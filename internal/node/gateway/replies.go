@@ -110,7 +110,7 @@ func (s *replyStore) keepSaving(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		s.save()
-		pause(ctx, retryPause)
+		link.Pause(ctx, retryPause)
 	}
 	s.save()
 }

@@ -106,7 +106,7 @@ func (s *server) accept(ctx context.Context, conns chan<- *link.Conn) {
 	for ctx.Err() == nil {
 		conn, err := s.agents.Accept()
 		if err != nil {
-			pause(ctx, acceptRest) // out of descriptors
+			link.Pause(ctx, acceptRest) // out of descriptors
 			continue
 		}
 		select {
