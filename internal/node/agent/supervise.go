@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -13,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/words"
+	"github.com/berth/berth/internal/node/driver"
 )
 
 // reconnectTime is how long an SDK may need to report its health again after the agent was away.
@@ -183,15 +183,7 @@ func (v *supervisor) sdkWillStopIt(r record) bool {
 }
 
 func (v *supervisor) ask(r record) {
-	stop, runtime := r.Launch.Game.Stop, v.agent.config.Runtime
-	// A game that is not ready may not be reading its console yet.
-	bySignal := len(stop.Console) == 0 || !r.WaitingSince.IsZero()
-	for _, line := range stop.Console {
-		bySignal = bySignal || runtime.Console(v.ctx, v.id, line) != nil
-	}
-	if bySignal {
-		v.warn(runtime.Signal(v.ctx, v.id, cmp.Or(stop.Signal, game.Terminate)))
-	}
+	v.warn(driver.AskToStop(v.ctx, v.agent.config.Runtime, v.id, r.Launch.Game.Stop, r.WaitingSince.IsZero()))
 	if v.ctx.Err() == nil {
 		v.note(func(r *record) { r.Asked = true })
 	}

@@ -2,6 +2,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -41,6 +42,18 @@ type Runtime interface {
 	Release(ctx context.Context, id string)
 	// Sweep deletes what is left of old servers. It is called often, by one goroutine, once all others have been adopted.
 	Sweep()
+}
+
+// AskToStop uses a game's own way to stop. One that is not ready may not be reading its console yet, and so gets the signal.
+func AskToStop(ctx context.Context, runtime Runtime, id string, stop game.Stop, ready bool) error {
+	bySignal := len(stop.Console) == 0 || !ready
+	for _, line := range stop.Console {
+		bySignal = bySignal || runtime.Console(ctx, id, line) != nil
+	}
+	if !bySignal {
+		return nil
+	}
+	return runtime.Signal(ctx, id, cmp.Or(stop.Signal, game.Terminate))
 }
 
 // WorldRuntime is a Runtime that can also run worlds.

@@ -40,7 +40,7 @@ func (t *tender) halt(then world.State, reason string) {
 	t.publish()
 	// A frozen game acts on nothing that it is told.
 	if t.thaw() == nil && !t.m.hurried.Load() {
-		t.ask(p)
+		_ = driver.AskToStop(t.m.running, t.m.Runtime, p.ID, p.Care.Stop, p.Ready) // it is killed next
 		t.await(p.Care.StopTimeout(), func() bool { return t.exit() != nil || t.m.hurried.Load() })
 		if t.exit() == nil && t.m.running.Err() == nil && !t.m.hurried.Load() {
 			killed := fmt.Sprintf("it did not exit within its stop.timeout of %s, and was killed", p.Care.StopTimeout())
@@ -50,17 +50,6 @@ func (t *tender) halt(then world.State, reason string) {
 	}
 	if t.kill() {
 		t.reapIfExited()
-	}
-}
-
-func (t *tender) ask(p *process) {
-	// A game that is not ready may not be reading its console yet.
-	bySignal := len(p.Care.Stop.Console) == 0 || !p.Ready
-	for _, line := range p.Care.Stop.Console {
-		bySignal = bySignal || t.m.Runtime.Console(t.m.running, p.ID, line) != nil
-	}
-	if bySignal {
-		_ = t.m.Runtime.Signal(t.m.running, p.ID, cmp.Or(p.Care.Stop.Signal, game.Terminate)) // it is killed next
 	}
 }
 
