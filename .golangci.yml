@@ -63,6 +63,12 @@ linters:
           deny:
             - {pkg: github.com/berth/berth/internal/control, desc: control and node meet only in link}
             - {pkg: github.com/berth/berth/internal/cli, desc: imports point away from cli}
+        lan:
+          files: ["${config-path}/lan/**"]
+          list-mode: lax
+          allow: [github.com/berth/berth/lan]
+          deny:
+            - {pkg: github.com/berth/berth, desc: lan needs nothing else of Berth}
         below-the-roles:
           files: ["$all", "!**/cmd/**", "!**/internal/cli/**", "!**/internal/control/**", "!**/internal/node/**"]
           deny:

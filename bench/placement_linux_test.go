@@ -49,6 +49,9 @@ func fleetOf(sdk, fields string) string {
 		"{kind: Fleet, name: f, game: g, max: 200, %s}", sdk, ready, fields)
 }
 
+// asBackend makes the rig's client what places sessions in production. An operator's calls also write the audit trail.
+func asBackend(r *testrig.Rig) { r.Client = r.As(r.Must("token", "create", "--role", "backend")) }
+
 func awaitServers(r *testrig.Rig, filter *berthv1.Filter, count int) {
 	testrig.Await(r.T, "the servers have settled", func() bool {
 		return len(must(r.Client.ListServers(context.Background(), &berthv1.ListServersRequest{Filter: filter})).Servers) == count
@@ -88,6 +91,7 @@ func BenchmarkWarmPlacement(b *testing.B) {
 		b.Run(sdk, func(b *testing.B) {
 			r := testrig.New(b)
 			r.Up()
+			asBackend(r)
 			r.Apply(fleetOf(sdk, "warm: "+strconv.Itoa(warm)))
 			awaitServers(r, &berthv1.Filter{State: "ready"}, warm)
 			clients := []*client.Client{r.Client, floor(r)}
@@ -105,13 +109,17 @@ func BenchmarkWarmPlacement(b *testing.B) {
 				})
 			}
 			calls.Wait()
-			b.ReportMetric(0, "ns/op")
-			for name, q := range map[string]float64{"p50": 0.5, "p99": 0.99} {
-				b.ReportMetric(quantile(samples[0], q), name+"-ms")
-				b.ReportMetric(quantile(samples[1], q), "floor-"+name+"-ms")
-				b.ReportMetric(quantile(samples[0], q)/quantile(samples[1], q), name+"/floor")
-			}
+			reportAgainstFloor(b, samples[0], samples[1])
 		})
+	}
+}
+
+func reportAgainstFloor(b *testing.B, samples, floor []time.Duration) {
+	b.ReportMetric(0, "ns/op")
+	for name, q := range map[string]float64{"p50": 0.5, "p99": 0.99} {
+		b.ReportMetric(quantile(samples, q), name+"-ms")
+		b.ReportMetric(quantile(floor, q), "floor-"+name+"-ms")
+		b.ReportMetric(quantile(samples, q)/quantile(floor, q), name+"/floor")
 	}
 }
 
@@ -164,6 +172,7 @@ func BenchmarkColdPlacement(b *testing.B) {
 			}
 			r := testrig.New(b)
 			r.Up()
+			asBackend(r)
 			r.Apply(game.manifest)
 			var placed, alone []time.Duration
 			for i := range count {

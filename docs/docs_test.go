@@ -14,6 +14,8 @@ import (
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/manifest"
+	"github.com/berth/berth/internal/core/routing"
+	"github.com/berth/berth/internal/core/ticket"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/core/world"
 )
@@ -43,8 +45,9 @@ func TestEveryManifestIsValid(t *testing.T) {
 	for _, page := range pages() {
 		texts = append(texts, matches("(?s)```yaml\n(.*?)```", read(t, page))...)
 	}
+	rules := func(string) ([]byte, error) { return os.ReadFile("../examples/guess/rules.json") }
 	for _, text := range texts {
-		if _, err := manifest.Parse(manifest.File{Name: "example", Dir: "/", Content: []byte(text)}); err != nil {
+		if _, err := manifest.Parse(manifest.File{Name: "example", Dir: "/", Content: []byte(text), Include: rules}); err != nil {
 			t.Errorf("%v in:\n%s", err, text)
 		}
 	}
@@ -71,10 +74,13 @@ func fieldNames(of reflect.Type) (names []string) {
 	for field := range of.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		inner := field.Type
-		if inner.Kind() == reflect.Pointer || inner.Kind() == reflect.Map {
+		if slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Map, reflect.Slice}, inner.Kind()) {
 			inner = inner.Elem()
 		}
-		if names = append(names, name); inner.Kind() == reflect.Struct && inner != reflect.TypeFor[gamelog.Template]() {
+		if !field.Anonymous {
+			names = append(names, name)
+		}
+		if inner.Kind() == reflect.Struct && inner != reflect.TypeFor[gamelog.Template]() {
 			names = append(names, fieldNames(inner)...)
 		}
 	}
@@ -82,9 +88,16 @@ func fieldNames(of reflect.Type) (names []string) {
 }
 
 func TestEveryFieldErrorAndCauseIsExplained(t *testing.T) {
+	var manifestFields []string
+	for _, spec := range []any{game.Spec{}, fleet.Spec{}, routing.AliasSpec{}, routing.QueueSpec{}, ticket.Spec{}, world.Spec{}} {
+		manifestFields = append(manifestFields, fieldNames(reflect.TypeOf(spec))...)
+	}
 	for page, names := range map[string][]string{
-		"manifests.md":     slices.Concat(fieldNames(reflect.TypeFor[game.Spec]()), fieldNames(reflect.TypeFor[fleet.Spec]()), fieldNames(reflect.TypeFor[world.Spec]()), words.Keys(manifest.Presets())),
+		"manifests.md":     slices.Concat(manifestFields, words.Keys(manifest.Presets()), fleet.Browser("").Choices()),
+		"routing.md":       routing.Priority("").Choices(),
+		"search.md":        matches(`(?m)(?:^\t|Operand += )"([a-z]+[A-Z]\w+)"`, read(t, "../internal/core/search/operands.go")),
 		"log-templates.md": slices.Concat(fieldNames(reflect.TypeFor[gamelog.Template]()), fieldNames(reflect.TypeFor[gamelog.Rule]())),
+		"matchmaking.md":   ticket.Lifecycle.States(),
 		"worlds.md":        world.Lifecycle.States(),
 		"api.md":           matches(`Code = "(\w+)"`, read(t, "../internal/core/fault/fault.go")),
 		"hosting.md":       matches(`(?:StopCause|ServerState) = "(\w+)"`, read(t, "../internal/core/fleet/server.go")),

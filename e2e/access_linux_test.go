@@ -13,6 +13,7 @@ import (
 	"connectrpc.com/connect"
 	"connectrpc.com/grpcreflect"
 
+	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/testrig"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
@@ -143,7 +144,7 @@ func TestTLS(t *testing.T) {
 	})
 	t.Run("the operator's certificates", func(t *testing.T) {
 		r := newRig(t)
-		authority := must(pki.OpenAuthority("test", r.Path("ca.key"), r.Path("ca.pem")))
+		authority := must(pki.OpenAuthority("test", disk.Keep, r.Path("ca.key"), r.Path("ca.pem")))
 		key, keyPEM, _ := pki.NewKey()
 		chain := must(authority.Issue(key.Public(), []string{"localhost"}))
 		certFile, keyFile := r.Write("cert.pem", string(chain)), r.Write("key.pem", string(keyPEM))

@@ -35,7 +35,7 @@ func TestWrongUsageHasExitStatusTwo(t *testing.T) {
 		r.fails(2, strings.Fields(line), says)
 	}
 	r.fails(1, []string{"get", "fleets"}, "found no Berth")
-	r.fails(1, []string{"control", "--store", "postgres://localhost/berth"}, "only the embedded SQLite store")
+	r.fails(2, []string{"control", "--store", "mysql://localhost/berth"}, "must be sqlite, or a URL")
 }
 
 func TestAWrongManifestAppliesNothing(t *testing.T) {

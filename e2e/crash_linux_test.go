@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -45,12 +46,15 @@ func TestAKillLosesNothingAtAnyStageOfAPlacement(t *testing.T) {
 			r.awaitNode("ready")
 		}
 		// The deadlines are long: this is about what survives, not about time.
-		r.apply(arena{sdk: sdk, fleet: "seatTimeout: 1h"})
+		r.apply(arena{sdk: sdk, flags: "-boot-gate=$DIR/boot -ack-gate=$DIR/ack", fleet: "seatTimeout: 1h\nackTimeout: 1h"})
+		gates := []string{r.Write("boot", ""), r.Write("ack", "")}
 		first := r.spawn(nil)
 		alice, seat := r.connect(first), r.reserve(first.Session, "alice")
 		alice.do("join " + seat)
 
-		r.apply(arena{sdk: sdk, flags: "-boot-gate=$DIR/boot -ack-gate=$DIR/ack", fleet: "ackTimeout: 1h"})
+		for _, gate := range gates {
+			must(0, os.Remove(gate))
+		}
 		request := &berthv1.CreatePlacementRequest{Fleet: "arena", Key: "the second"}
 		spawned := make(chan *berthv1.Placement)
 		started := make(chan string, 100)
@@ -244,7 +248,7 @@ func TestAKeeperThatHangsIsReplaced(t *testing.T) {
 	await(t, "it has stopped", func() bool { return fileHas(fmt.Sprintf("/proc/%d/status", hung), "T (stopped)") })
 	r.spawn(nil)
 	game.do("ping")
-	r.contains(up.Output(), "the keeper does not answer")
+	r.awaitOutput(up, "the keeper does not answer")
 	r.assertNoLeaks()
 }
 

@@ -179,6 +179,14 @@ func awaitState[M interface{ GetState() string }](r rig, get func(string) M, id,
 	return record
 }
 
+// awaitOutput waits for parts of a role's own log, which may be written after their effect is seen.
+func (r rig) awaitOutput(role *testrig.Role, parts ...string) {
+	r.t.Helper()
+	for _, part := range parts {
+		await(r.t, "the log has "+part, func() bool { return strings.Contains(role.Output(), part) })
+	}
+}
+
 func (r rig) awaitLog(server, text string) {
 	r.t.Helper()
 	await(r.t, "the log has "+text, func() bool {

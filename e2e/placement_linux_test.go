@@ -160,7 +160,7 @@ func TestACrashLoopBacksOffAndShowsWhy(t *testing.T) {
 			t.Errorf("pause %d was %s, less than %s", i+1, got, pause)
 		}
 	}
-	r.contains(up.Output(), "a server failed", "exit status 3")
+	r.awaitOutput(up, "a server failed", "exit status 3")
 	r.contains(r.Must("get", "fleets"), "crashing", "exit status 3")
 	r.contains(r.Must("describe", "fleet", "arena"), "no such map", "retryTime")
 

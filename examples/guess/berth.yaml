@@ -14,3 +14,9 @@ max: 10
 seats: 4
 options:
   highest: {pattern: "[1-9][0-9]{0,5}", default: "100"}
+---
+kind: Matchmaker
+name: guess
+fleet: guess
+rules: ./rules.json
+backfill: true

@@ -7,18 +7,23 @@ import (
 	"log"
 	"net"
 	"os"
+
+	"github.com/berth/berth/sdk/client"
 )
 
 func main() {
 	log.SetFlags(0)
+	ctx := context.Background()
 	var err error
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == "serve":
-		err = serve(context.Background(), net.JoinHostPort(args[1], args[2]))
+		err = serve(ctx, net.JoinHostPort(args[1], args[2]))
 	case len(args) == 2 && args[0] == "play":
-		err = play(context.Background(), args[1])
+		err = play(func(berth *client.Client) (string, string, error) { return findSeat(ctx, berth, args[1]) })
+	case len(args) == 3 && args[0] == "queue":
+		err = play(func(berth *client.Client) (string, string, error) { return queue(ctx, berth, args[1], args[2]) })
 	default:
-		log.Fatal("usage: guess play NAME")
+		log.Fatal("usage: guess play NAME | guess queue NAME SKILL")
 	}
 	if err != nil {
 		log.Fatal(err)

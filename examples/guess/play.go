@@ -12,18 +12,18 @@ import (
 	"github.com/berth/berth/sdk/client"
 )
 
-// play connects the terminal to a match.
-func play(ctx context.Context, player string) error {
+// play connects the terminal to the match that find gives a seat in.
+func play(find func(*client.Client) (address, seat string, err error)) error {
 	berth, err := client.FromEnv()
 	if err != nil {
 		return err
 	}
 	defer berth.Close()
-	address, seat, err := findSeat(ctx, berth, player)
+	address, seat, err := find(berth)
 	if err != nil {
 		return err
 	}
-	conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+	conn, err := net.Dial("tcp", address)
 	if err != nil {
 		return err
 	}

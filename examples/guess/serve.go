@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/sdk/gameserver"
@@ -37,6 +38,14 @@ func hostMatch(ctx context.Context, server *gameserver.Server, address string) e
 		return err
 	}
 	defer listener.Close()
+	var running atomic.Pointer[match]
+	playing, finish := context.WithCancel(ctx)
+	defer finish()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go admit(playing, conn, running.Load())
+		}
+	}()
 	if err := server.Ready(ctx); err != nil {
 		return err
 	}
@@ -48,24 +57,19 @@ func hostMatch(ctx context.Context, server *gameserver.Server, address string) e
 	if err != nil {
 		return err
 	}
-	playing, finish := context.WithCancel(ctx)
-	defer finish()
 	m := &match{session: session, highest: highest, number: 1 + rand.IntN(highest), players: map[net.Conn]bool{}, finish: finish}
+	running.Store(m)
 	if err := session.Finalize(ctx, nil); err != nil {
 		return err
 	}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go m.admit(playing, conn)
-		}
-	}()
 	select {
 	case <-playing.Done():
 	case <-server.Terminating():
 		termination, _ := server.Termination()
 		m.announce("The server is stopping: %s.", termination.Message)
 	}
-	return session.End(ctx)
+	_, err = session.End(ctx)
+	return err
 }
 
 type match struct {
@@ -77,13 +81,18 @@ type match struct {
 	players map[net.Conn]bool
 }
 
-func (m *match) admit(ctx context.Context, conn net.Conn) {
+// admit serves one player. Between two matches m is nil, and a player of the last one may still arrive.
+func admit(ctx context.Context, conn net.Conn, m *match) {
 	defer conn.Close()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	lines := bufio.NewScanner(conn)
 	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
 	lines.Scan()
 	_ = conn.SetReadDeadline(time.Time{})
+	if m == nil {
+		fmt.Fprintln(conn, "No match is running.")
+		return
+	}
 	seat, err := m.session.AcceptPlayer(ctx, strings.TrimSpace(lines.Text()))
 	if err != nil {
 		fmt.Fprintln(conn, "No seat for you:", gameserver.Reason(err))

@@ -1,4 +1,4 @@
-// Package archive packs a world's directory as a gzipped tar file, and unpacks one without letting it reach anywhere else.
+// Package archive packs a world's directory or a build as a gzipped tar file, and unpacks one without letting it reach anywhere else.
 package archive
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/core/world"
@@ -33,7 +34,7 @@ func (s stoppable) Read(buffer []byte) (int, error) {
 	return s.source.Read(buffer)
 }
 
-// walk visits the directories, regular files and symbolic links below root, parents first. It leaves out what vanishes meanwhile.
+// walk visits the directories, regular files and symbolic links below root, by name and parents first. It leaves out what vanishes meanwhile.
 func walk(root *os.Root, dir string, visit func(name string, info fs.FileInfo) error) error {
 	handle, err := root.Open(dir)
 	if err != nil {
@@ -44,6 +45,7 @@ func walk(root *os.Root, dir string, visit func(name string, info fs.FileInfo) e
 	if err = errors.Join(err, handle.Close()); err != nil {
 		return err
 	}
+	slices.Sort(names)
 	for _, name := range names {
 		name = path.Join(dir, name)
 		info, err := root.Lstat(name)
@@ -89,12 +91,16 @@ func packEntry(ctx context.Context, entries *tar.Writer, root *os.Root, name, pa
 		header.Typeflag = tar.TypeSymlink
 		return entries.WriteHeader(header)
 	}
+	header.Size = info.Size()
+	return packFile(ctx, entries, root, name, header)
+}
+
+func packFile(ctx context.Context, entries *tar.Writer, root *os.Root, name string, header *tar.Header) error {
 	file, err := root.Open(name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	header.Size = info.Size()
 	if err := entries.WriteHeader(header); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func applyCommand() *cobra.Command {
 	var files []string
 	request := &berthv1.ApplyRequest{}
 	command := clientCommand{
-		use: "apply -f FILE", short: "Create or change games, fleets and worlds from manifests", args: takes(0, 0),
+		use: "apply -f FILE", short: "Create or change games, fleets, aliases, queues, matchmakers and worlds from manifests", args: takes(0, 0),
 		check: func([]string) (err error) {
 			if len(files) == 0 {
 				return usagef("-f FILE is required")

@@ -85,10 +85,12 @@ func newRoot() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run Berth:", []*cobra.Command{upCommand(), controlCommand(), agentCommand()}},
-		{"Host sessions:", []*cobra.Command{applyCommand(), spawnCommand(), abortCommand(), reserveCommand(), acceptCommand(), updateCommand(), endCommand()}},
+		{"Host sessions:", []*cobra.Command{pushCommand(), applyCommand(), rolloutCommand(), spawnCommand(), abortCommand(), searchCommand(), reserveCommand(), acceptCommand(), updateCommand(), kickCommand(), endCommand()}},
+		{"Match players:", []*cobra.Command{queueCommand(), explainCommand(), rejectCommand(), cancelCommand(), rulesCommand()}},
 		{"Host worlds:", []*cobra.Command{worldCommand(), doctorCommand()}},
-		{"Look:", []*cobra.Command{getCommand(), describeCommand(), logsCommand(), eventsCommand(), usageCommand()}},
-		{"Operate:", []*cobra.Command{drainCommand(), restartCommand(), deleteCommand(), tokenCommand(), projectCommand()}},
+		{"Play on a LAN:", []*cobra.Command{lanCommand()}},
+		{"Look:", []*cobra.Command{getCommand(), describeCommand(), logsCommand(), eventsCommand(), auditCommand(), usageCommand()}},
+		{"Operate:", []*cobra.Command{drainCommand(), backupCommand(), restoreCommand(), restartCommand(), tagCommand(), deleteCommand(), tokenCommand(), projectCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, command := range section.commands {

@@ -89,16 +89,16 @@ func connectClient(command *cobra.Command) (*client.Client, error) {
 	return client.New(config)
 }
 
-// parsePairs reads the values of a repeated KEY=VALUE flag.
-func parsePairs(flag string, pairs []string) (map[string]string, error) {
+// parsePairs reads KEY=VALUE arguments, or the values of a repeated flag. Errors call them what.
+func parsePairs(what string, pairs []string) (map[string]string, error) {
 	parsed := map[string]string{}
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if _, repeated := parsed[key]; repeated {
-			return nil, usagef("--%s sets %s twice", flag, words.Quote(key))
+			return nil, usagef("%s sets %s twice", what, words.Quote(key))
 		}
 		if !ok || key == "" {
-			return nil, usagef("--%s %s must have the form KEY=VALUE", flag, words.Quote(pair))
+			return nil, usagef("%s %s must have the form KEY=VALUE", what, words.Quote(pair))
 		}
 		parsed[key] = value
 	}

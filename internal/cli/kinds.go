@@ -12,8 +12,10 @@ import (
 
 // kinds lists everything that get, describe and delete work on.
 var kinds = []kind{
-	nodes.kind(), games.kind(), fleets.kind(), servers.kind(), placements.kind(),
-	sessions.kind(), seats.kind(), worlds.kind(), backups.kind(), connections.kind(), playerSessions.kind(), presence.kind(),
+	nodes.kind(), builds.kind(), games.kind(), fleets.kind(), servers.kind(), placements.kind(),
+	sessions.kind(), seats.kind(), matchmakers.kind(), tickets.kind(), matches.kind(),
+	worlds.kind(), backups.kind(), connections.kind(), playerSessions.kind(), presence.kind(),
+	aliases.kind(), queues.kind(), ruleSets.kind(), locations.kind(), computes.kind(),
 	projects.kind(), tokens.kind(),
 }
 
@@ -71,12 +73,13 @@ var games = resource[*berthv1.Game]{
 }
 
 var fleets = resource[*berthv1.Fleet]{
-	name: "fleet", ifNone: `Create one with "berth apply -f FILE".`,
+	name: "fleet", ifNone: madeByApply,
 	header: []string{"NAME", "STATE", "GAME", "WARM", "MAX", "STARTING", "READY", "HOSTING", "WAITING", "AGE", "REASON"},
 	row: func(f *berthv1.Fleet) []string {
 		count := f.GetServers()
+		warm := cmp.Or(mark(f.GetSpec().GetFields()["scaling"] != nil, "scaled"), number(f.GetWarm()))
 		return []string{
-			f.GetName(), f.GetState(), f.GetGame(), number(f.GetWarm()), number(f.GetMax()), number(count["starting"]), number(count["ready"]),
+			f.GetName(), f.GetState(), cmp.Or(f.GetGame(), "(anywhere)"), warm, number(f.GetMax()), number(count["starting"]), number(count["ready"]),
 			number(count["hosting"]), number(f.GetWaitingPlacements()), age(f.GetCreateTime()), f.GetReason(),
 		}
 	},
@@ -96,13 +99,16 @@ var fleets = resource[*berthv1.Fleet]{
 
 var servers = resource[*berthv1.Server]{
 	name: "server", filters: []string{"fleet", "state"}, hidesEnded: true,
-	header: []string{"ID", "STATE", "FLEET", "REGION", "ADDRESS", "PID", "AGE", "REASON"},
+	header: []string{"ID", "STATE", "FLEET", "REGION", "ADDRESS", "PID", "COMPUTE", "AGE", "REASON"},
 	row: func(s *berthv1.Server) []string {
 		pid := ""
 		if s.GetPid() != 0 {
 			pid = number(s.GetPid())
 		}
-		return []string{s.GetId(), s.GetState(), s.GetFleet(), s.GetRegion(), address(s.GetHost(), s.GetPorts()), pid, age(s.GetCreateTime()), s.GetReason()}
+		return []string{
+			s.GetId(), s.GetState(), s.GetFleet(), s.GetRegion(), address(s.GetHost(), s.GetPorts()), pid, s.GetCompute(),
+			age(s.GetCreateTime()), s.GetReason(),
+		}
 	},
 	list: func(in invocation, s selection) ([]*berthv1.Server, string, error) {
 		response, err := in.ListServers(in.ctx, &berthv1.ListServersRequest{Fleet: s.by["fleet"], Filter: s.filter, Page: s.page})
@@ -119,13 +125,13 @@ var servers = resource[*berthv1.Server]{
 }
 
 var placements = resource[*berthv1.Placement]{
-	name: "placement", filters: []string{"fleet", "state"}, ifNone: `Make one with "berth spawn FLEET".`,
-	header: []string{"ID", "STATE", "FLEET", "REGION", "ADDRESS", "AGE", "REASON"},
+	name: "placement", filters: []string{"fleet", "queue", "state"}, ifNone: `Make one with "berth spawn FLEET".`,
+	header: []string{"ID", "STATE", "QUEUE", "FLEET", "REGION", "ADDRESS", "AGE", "REASON"},
 	row: func(p *berthv1.Placement) []string {
-		return []string{p.GetId(), p.GetState(), p.GetFleet(), p.GetRegion(), address(p.GetHost(), p.GetPorts()), age(p.GetCreateTime()), p.GetReason()}
+		return []string{p.GetId(), p.GetState(), p.GetQueue(), p.GetFleet(), p.GetRegion(), address(p.GetHost(), p.GetPorts()), age(p.GetCreateTime()), p.GetReason()}
 	},
 	list: func(in invocation, s selection) ([]*berthv1.Placement, string, error) {
-		response, err := in.ListPlacements(in.ctx, &berthv1.ListPlacementsRequest{Fleet: s.by["fleet"], Filter: s.filter, Page: s.page})
+		response, err := in.ListPlacements(in.ctx, &berthv1.ListPlacementsRequest{Fleet: s.by["fleet"], Queue: s.by["queue"], Filter: s.filter, Page: s.page})
 		return response.GetPlacements(), response.GetNextPageToken(), err
 	},
 	get: func(in invocation, id string) (*berthv1.Placement, error) {
@@ -142,13 +148,9 @@ var sessions = resource[*berthv1.Session]{
 	name: "session", filters: []string{"fleet", "state"}, ifNone: `Start one with "berth spawn FLEET".`,
 	header: []string{"ID", "STATE", "FLEET", "NAME", "REGION", "ADDRESS", "SEATS", "AGE", "REASON"},
 	row: func(s *berthv1.Session) []string {
-		taken := fmt.Sprintf("%d/%d", s.GetTakenSeats(), s.GetSeats())
-		if s.GetJoinPolicy() == "deny_all" {
-			taken += " closed"
-		}
 		return []string{
 			session.ShortID(s.GetId()), s.GetState(), s.GetFleet(), s.GetName(), s.GetRegion(),
-			address(s.GetHost(), s.GetPorts()), taken, age(s.GetCreateTime()), s.GetReason(),
+			address(s.GetHost(), s.GetPorts()), occupancy(s), age(s.GetCreateTime()), s.GetReason(),
 		}
 	},
 	list: func(in invocation, s selection) ([]*berthv1.Session, string, error) {
@@ -165,14 +167,18 @@ var sessions = resource[*berthv1.Session]{
 	},
 }
 
-func isSessionID(id string) bool { return strings.HasPrefix(session.ShortID(id), "gsess-") }
+func occupancy(s *berthv1.Session) string {
+	return fmt.Sprintf("%d/%d%s", s.GetTakenSeats(), s.GetSeats(), mark(s.GetJoinPolicy() == "deny_all", " closed"))
+}
+
+func isSessionID(id string) bool { return strings.HasPrefix(session.ShortID(id), session.IDPrefix+"-") }
 
 var seats = resource[*berthv1.Seat]{
 	name: "seat", filters: []string{"session", "player", "state"}, ifNone: `Reserve one with "berth reserve SESSION PLAYER".`,
 	filterFor: func(name string) string { return mark(isSessionID(name), "session") },
-	header:    []string{"ID", "STATE", "PLAYER", "SESSION", "AGE", "REASON"},
+	header:    []string{"ID", "STATE", "PLAYER", "TEAM", "SESSION", "AGE", "REASON"},
 	row: func(s *berthv1.Seat) []string {
-		return []string{s.GetId(), s.GetState(), s.GetPlayer(), session.ShortID(s.GetSession()), age(s.GetCreateTime()), s.GetReason()}
+		return []string{s.GetId(), s.GetState(), s.GetPlayer(), s.GetTeam(), session.ShortID(s.GetSession()), age(s.GetCreateTime()), s.GetReason()}
 	},
 	list: func(in invocation, s selection) ([]*berthv1.Seat, string, error) {
 		response, err := in.ListSeats(in.ctx, &berthv1.ListSeatsRequest{Session: s.by["session"], Player: s.by["player"], Filter: s.filter, Page: s.page})
@@ -213,13 +219,13 @@ var projects = resource[*berthv1.Project]{
 
 var tokens = resource[*berthv1.Token]{
 	name: "token", filters: []string{"player", "state"}, hidesEnded: true,
-	header: []string{"ID", "STATE", "ROLE", "NAME", "PLAYER", "EXPIRES", "AGE"},
+	header: []string{"ID", "STATE", "ROLE", "NAME", "PLAYER", "ACCESS KEY", "EXPIRES", "AGE"},
 	row: func(t *berthv1.Token) []string {
 		expires := ""
 		if t.GetExpireTime() != nil {
 			expires = t.GetExpireTime().AsTime().Local().Format(time.DateTime)
 		}
-		return []string{t.GetId(), t.GetState(), t.GetRole(), t.GetName(), t.GetPlayer(), expires, age(t.GetCreateTime())}
+		return []string{t.GetId(), t.GetState(), t.GetRole(), t.GetName(), t.GetPlayer(), t.GetAccessKeyId(), expires, age(t.GetCreateTime())}
 	},
 	list: func(in invocation, s selection) ([]*berthv1.Token, string, error) {
 		response, err := in.ListTokens(in.ctx, &berthv1.ListTokensRequest{Player: s.by["player"], Filter: s.filter, Page: s.page})

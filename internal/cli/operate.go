@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/internal/rpc"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
 
@@ -69,17 +72,22 @@ func awaitDrained(in invocation, node *berthv1.Node) (_ *berthv1.Node, err error
 func tokenCommand() *cobra.Command {
 	request := &berthv1.CreateTokenRequest{}
 	var lifetime time.Duration
+	var attributes, party []string
 	create := clientCommand{
 		use: "create --role ROLE", short: "Print a new token; it cannot be shown again", args: takes(0, 0),
-		example: "  berth token create --role node > node.token\n  berth token create --role player --player alice --lifetime 15m",
+		example: "  berth token create --role node > node.token\n  berth token create --role player --player alice --attribute skill=1500 --lifetime 15m\n" +
+			"  eval \"$(berth token create --role backend --access-key)\"",
 		check: func([]string) error {
 			if request.Role = strings.ToLower(request.GetRole()); request.GetRole() == "" {
-				return usagef("--role is required: operator, backend, player or node")
+				return usagef("--role is required: operator, backend, player, node or monitor")
 			}
 			if request.GetRole() == "player" && request.GetPlayer() == "" {
 				return usagef("a player token needs --player")
 			}
-			return nil
+			parsed, err := parseAttributes(attributes, append([]string{request.GetPlayer()}, party...), []string{request.GetPlayer()})
+			request.Attributes = parsed[request.GetPlayer()]
+			request.Party = rpc.Each(party, func(id string) *berthv1.TeamPlayer { return &berthv1.TeamPlayer{Id: id, Attributes: parsed[id]} })
+			return err
 		},
 		run: func(in invocation) error {
 			request.Lifetime = durationpb.New(lifetime)
@@ -87,17 +95,26 @@ func tokenCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if request.GetAccessKey() && !in.json {
+				return cmp.Or(
+					printLine("export %s=%s", envfile.AWSAccessKey, response.GetToken().GetAccessKeyId()),
+					printLine("export %s=%s", envfile.AWSSecretKey, response.GetSecretAccessKey()),
+				)
+			}
 			return in.report(response, "%s", response.GetSecret())
 		},
 	}.build()
-	create.Flags().StringVar(&request.Role, "role", "", "the `ROLE`: operator, backend, player or node")
+	create.Flags().StringVar(&request.Role, "role", "", "the `ROLE`: operator, backend, player, node or monitor")
 	create.Flags().StringVar(&request.Name, "name", "", "a `LABEL` for people")
 	create.Flags().StringVar(&request.Player, "player", "", "the `PLAYER` that a player token speaks for")
+	create.Flags().StringArrayVar(&attributes, "attribute", nil, attributeUsage+"the token's own player")
+	create.Flags().StringArrayVar(&party, "party", nil, "another `PLAYER` whom the token's player may queue with; may be repeated")
 	create.Flags().DurationVar(&lifetime, "lifetime", 0, "how long it works (default: 1h for a player, otherwise until it is revoked)")
 	create.Flags().StringVar(&request.Key, "key", "", "an idempotency `KEY`: the same key gives the same token")
+	create.Flags().BoolVar(&request.AccessKey, "access-key", false, "make an access key for AWS clients instead, and print it as two lines for a shell")
 
 	revoke := clientCommand{
-		use: "revoke ID|TOKEN", short: "Revoke a token, and the player tokens that it minted", args: takes(1, 1), complete: completeNames(tokens.name),
+		use: "revoke ID|TOKEN|ACCESS-KEY-ID", short: "Revoke a token, and the player tokens that it minted", args: takes(1, 1), complete: completeNames(tokens.name),
 		run: func(in invocation) error {
 			response, err := in.RevokeToken(in.ctx, &berthv1.RevokeTokenRequest{Id: in.args[0]})
 			if err != nil {
@@ -106,7 +123,17 @@ func tokenCommand() *cobra.Command {
 			return in.report(response.GetToken(), "token %s: %s", response.GetToken().GetId(), response.GetToken().GetState())
 		},
 	}.build()
-	return group("token", "Create and revoke tokens", create, revoke)
+	signingKey := clientCommand{
+		use: "signing-key", short: "Print the key that the project's notifications are signed with", args: takes(0, 0),
+		run: func(in invocation) error {
+			response, err := in.GetSigningKey(in.ctx, &berthv1.GetSigningKeyRequest{})
+			if err != nil {
+				return err
+			}
+			return in.report(response, "%s", response.GetKey())
+		},
+	}.build()
+	return group("token", "Create and revoke tokens and keys", create, revoke, signingKey)
 }
 
 func projectCommand() *cobra.Command {

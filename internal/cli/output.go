@@ -45,6 +45,19 @@ func printLine(format string, args ...any) error {
 	return err
 }
 
+// printLabelled prints each value that is not empty behind its label.
+func printLabelled(fields [][2]string) error {
+	for _, field := range fields {
+		if field[1] == "" {
+			continue
+		}
+		if err := printLine("%-10s %s", field[0], field[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // encodeJSON returns message on one line. Fields that are empty or zero are there too; absent times are not.
 func encodeJSON(message proto.Message) (json.RawMessage, error) {
 	encoded, err := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message)

@@ -74,14 +74,16 @@ func (r resource[M]) print(in invocation, messages []M) error {
 	return printTable(r.header, rpc.Each(messages, r.row))
 }
 
-func plural(name string) string { return name + mark(name != "presence", "s") }
+func plural(name string) string {
+	return name + mark(name == "match" || name == "alias", "e") + mark(name != "presence", "s")
+}
 
 func kindNames() []string { return rpc.Each(kinds, func(k kind) string { return plural(k.name) }) }
 
 // findKind takes the singular or the plural.
 func findKind(word string) (kind, error) {
 	for _, k := range kinds {
-		if k.name == strings.TrimSuffix(strings.ToLower(word), "s") {
+		if strings.EqualFold(word, k.name) || strings.EqualFold(word, plural(k.name)) || strings.EqualFold(word, k.name+"s") {
 			return k, nil
 		}
 	}
@@ -184,7 +186,7 @@ func getCommand() *cobra.Command {
 		}
 		return resource[proto.Message](k).print(in, messages)
 	})
-	for _, flag := range []string{"fleet", "world", "server", "session", "player", "state"} {
+	for _, flag := range []string{"fleet", "queue", "matchmaker", "world", "server", "session", "player", "state"} {
 		filters[flag] = command.Flags().String(flag, "", "only those with this "+flag)
 	}
 	command.Flags().BoolVar(&all, "all", false, "also ended servers, failed backups and expired tokens")
@@ -214,7 +216,7 @@ func describeCommand() *cobra.Command {
 func deleteCommand() *cobra.Command {
 	var how removal
 	command := withKind(clientCommand{
-		use: "delete KIND NAME...", short: "Delete, stop, end, abort, free or revoke records", args: takes(2, -1), waits: true,
+		use: "delete KIND NAME...", short: "Delete, stop, end, abort, cancel, free or revoke records", args: takes(2, -1), waits: true,
 		example: "  berth delete fleet duel --force\n  berth delete seat SEAT",
 	}, func(in invocation, k kind, names []string) error { return k.removeAll(in, names, how) })
 	command.Flags().BoolVar(&how.force, "force", false, "end a fleet's running sessions; disconnect a world's players; kill a server or a session's server at once")

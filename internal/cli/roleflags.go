@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/control"
-	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/dialing"
@@ -27,7 +26,6 @@ import (
 
 type controlFlags struct {
 	config control.Config
-	store  string
 }
 
 func addControlFlags(command *cobra.Command) *controlFlags {
@@ -41,10 +39,27 @@ func addControlFlags(command *cobra.Command) *controlFlags {
 	flags.StringVar(&f.config.TLS.KeyFile, "tls-key", "", "the key `FILE` of --tls-cert")
 	flags.BoolVar(&f.config.TLS.Insecure, "insecure", false, "allow plain HTTP beyond loopback, such as behind a TLS proxy")
 	flags.DurationVar(&f.config.Retention, "retention", 30*24*time.Hour, "how long ended records are kept")
-	flags.StringVar(&f.store, "store", "sqlite", "the `STORE`; only the embedded sqlite is supported")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	command.MarkFlagsMutuallyExclusive("tls", "tls-cert", "insecure")
 	return f
+}
+
+// addReplicaFlags adds what only "berth control" takes, and returns the check that reads it.
+func (f *controlFlags) addReplicaFlags(command *cobra.Command) func() error {
+	storeURL := addStoreFlag(command)
+	command.Flags().StringVar(&f.config.Advertise, "advertise", "", "the `URL` under which the other replicas reach this one (default: from --listen, or the host name)")
+	return func() (err error) {
+		if f.config.Postgres, err = storeURL(); err != nil || f.config.Advertise == "" {
+			return err
+		}
+		if parsed, err := url.Parse(f.config.Advertise); err != nil || parsed.Hostname() == "" || parsed.Scheme+"://"+parsed.Host != strings.TrimSuffix(f.config.Advertise, "/") {
+			return usagef("--advertise %s must be a URL without a path, such as https://10.0.0.5:7700", words.Quote(f.config.Advertise))
+		}
+		if f.config.Postgres == "" {
+			return usagef("--advertise is for the replicas on a PostgreSQL --store")
+		}
+		return nil
+	}
 }
 
 func (f *controlFlags) check() error {
@@ -54,8 +69,6 @@ func (f *controlFlags) check() error {
 		}
 	}
 	switch {
-	case f.store != "sqlite":
-		return fault.Unsupported.Errorf("this Berth has only the embedded SQLite store; leave --store out")
 	case len(f.config.TLS.Names) > 0 && !f.config.TLS.Own:
 		return usagef("--tls-name needs --tls")
 	case len(f.config.CORSOrigins) > 0 && f.config.PublicListen == "":
@@ -75,6 +88,8 @@ type nodeFlags struct {
 	config agent.Config
 	ports  string
 	user   string
+	// kube is set if the servers are pods.
+	kube *kubeFlags
 }
 
 func addNodeFlags(command *cobra.Command) *nodeFlags {
@@ -117,13 +132,16 @@ func (f *nodeFlags) check() error {
 	return nil
 }
 
-// start runs an agent with the process runtime.
+// start runs an agent, with the process runtime unless another was chosen.
 func (f *nodeFlags) start(r *role, dial func(context.Context) (net.Conn, error)) (a *agent.Agent, closeAll func(), err error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
 	}
 	f.config.Dir, f.config.Dial = filepath.Join(r.dataDir, "node"), dial
+	if f.kube != nil {
+		return f.kube.start(r, f.config)
+	}
 	runtime, err := process.Open(r.running, process.Config{
 		Dir: f.config.Dir, FirstPort: f.config.Offer.FirstPort, LastPort: f.config.Offer.LastPort,
 		User: f.user, KeeperCommand: []string{executable, "keeper"},
@@ -132,13 +150,17 @@ func (f *nodeFlags) start(r *role, dial func(context.Context) (net.Conn, error))
 		return nil, nil, err
 	}
 	f.config.Runtime, f.config.GatewayCommand, f.config.GatewayEnv = runtime, []string{executable, "gateway"}, process.Environment()
-	if a, err = agent.Start(r.running, f.config); err != nil {
-		runtime.Close()
+	return startAgent(r, f.config, runtime.Close)
+}
+
+func startAgent(r *role, config agent.Config, closeRuntime func()) (a *agent.Agent, closeAll func(), err error) {
+	if a, err = agent.Start(r.running, config); err != nil {
+		closeRuntime()
 		return nil, nil, err
 	}
 	return a, func() {
 		a.Close()
-		runtime.Close()
+		closeRuntime()
 	}, nil
 }
 

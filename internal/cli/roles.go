@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/internal/control/store/postgres"
 	"github.com/berth/berth/internal/core/manifest"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/envfile"
@@ -56,6 +57,8 @@ func beginRole(ctx context.Context, dataDir string) (*role, error) {
 	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	signal.Notify(r.signals, os.Interrupt, syscall.SIGTERM)
+	// A role outlives the reader of its log. Ignoring the signal instead would be inherited by games.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	r.running = r.untilSignal(ctx)
 	return r, nil
 }
@@ -95,10 +98,14 @@ func upCommand() *cobra.Command {
 		Args:    takes(0, 0),
 	}
 	dataDir, controlOptions, nodeOptions := addDataFlag(command), addControlFlags(command), addNodeFlags(command)
+	party := addLANPartyFlags(command)
 	files := command.Flags().StringArrayP("file", "f", nil, "apply this manifest `FILE` at the start; may be repeated")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		if err := errors.Join(controlOptions.check(), nodeOptions.check()); err != nil {
+		if err := errors.Join(controlOptions.check(), nodeOptions.check(), party.check(command, nodeOptions)); err != nil {
 			return err
+		}
+		if postgres.IsURL(os.Getenv(storeVariable)) {
+			return usagef("berth up runs on SQLite; unset %s, or run berth control and berth agent", storeVariable)
 		}
 		_, set, err := readManifests(*files)
 		if err != nil {
@@ -114,6 +121,11 @@ func upCommand() *cobra.Command {
 			return err
 		}
 		defer func() { err = errors.Join(err, c.Close()) }()
+		stopAnswering, err := party.start(r.running, c)
+		if err != nil {
+			return err
+		}
+		defer stopAnswering()
 		return runUp(command.Context(), r, c, set, nodeOptions)
 	}
 	return command
@@ -162,8 +174,9 @@ func controlCommand() *cobra.Command {
 		Args:    takes(0, 0),
 	}
 	dataDir, options := addDataFlag(command), addControlFlags(command)
+	checkReplica := options.addReplicaFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if err := options.check(); err != nil {
+		if err := errors.Join(options.check(), checkReplica()); err != nil {
 			return err
 		}
 		r, err := beginRole(command.Context(), *dataDir)
@@ -191,13 +204,13 @@ func agentCommand() *cobra.Command {
 		Args:    takes(0, 0),
 	}
 	dataDir := command.Flags().String("data", "", "data directory `DIR`")
-	joinOptions, nodeOptions := addJoinFlags(command), addNodeFlags(command)
+	joinOptions, nodeOptions, kubeOptions := addJoinFlags(command), addNodeFlags(command), addKubeFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *dataDir == "" {
 			return usagef("--data is required")
 		}
 		join, err := joinOptions.join()
-		if err = errors.Join(err, nodeOptions.check()); err != nil {
+		if err = errors.Join(err, nodeOptions.check(), kubeOptions.check(command, nodeOptions)); err != nil {
 			return err
 		}
 		r, err := beginRole(command.Context(), *dataDir)

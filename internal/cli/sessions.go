@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	berthv1 "github.com/berth/berth/proto/berth/v1"
@@ -31,8 +33,15 @@ func reserveCommand() *cobra.Command {
 func acceptCommand() *cobra.Command {
 	request := &berthv1.AcceptSeatRequest{}
 	command := clientCommand{
-		use: "accept SEAT", short: "Mark a seat as taken, for a game without an SDK", args: takes(1, 1), complete: completeNames(seats.name),
+		use: "accept SEAT | TICKET [PLAYER...]", short: "Mark a seat as taken, for a game without an SDK; or accept the match that a ticket is offered",
+		args: takes(1, -1), complete: completeNames(seats.name),
 		run: func(in invocation) error {
+			if !strings.HasPrefix(in.args[0], "psess-") && request.GetSession() == "" {
+				return answerMatch(in, false)
+			}
+			if len(in.args) > 1 {
+				return usagef("a seat is accepted on its own")
+			}
 			request.Id = in.args[0]
 			response, err := in.AcceptSeat(in.ctx, request)
 			if err != nil {
@@ -69,7 +78,7 @@ func updateCommand() *cobra.Command {
 				return usagef("nothing to change: give --name, --seats, --property or --join-policy")
 			}
 			request.Id = args[0]
-			request.Properties, err = parsePairs("property", properties)
+			request.Properties, err = parsePairs("--property", properties)
 			return err
 		},
 		run: func(in invocation) error {
@@ -84,6 +93,23 @@ func updateCommand() *cobra.Command {
 	command.Flags().Int32Var(&seatCount, "seats", 0, "the new number of seats")
 	command.Flags().StringVar(&policy, "join-policy", "", "the new `POLICY`: accept_all or deny_all")
 	command.Flags().StringArrayVar(&properties, "property", nil, "add or replace a `KEY=VALUE`; may be repeated")
+	return command
+}
+
+func kickCommand() *cobra.Command {
+	request := &berthv1.KickPlayerRequest{}
+	command := clientCommand{
+		use: "kick SESSION PLAYER", short: "Free a player's seat, and tell the game to disconnect them", args: takes(2, 2), complete: completeNames(sessions.name),
+		run: func(in invocation) error {
+			request.Session, request.Player = in.args[0], in.args[1]
+			response, err := in.KickPlayer(in.ctx, request)
+			if err != nil {
+				return err
+			}
+			return in.report(response.GetSeat(), "seat %s: %s", response.GetSeat().GetId(), response.GetSeat().GetReason())
+		},
+	}.build()
+	command.Flags().StringVar(&request.Reason, "reason", "", "`TEXT` for the player to read")
 	return command
 }
 

@@ -23,14 +23,19 @@ func spawnCommand() *cobra.Command {
 	var timeout time.Duration
 	var noWait bool
 	command := clientCommand{
-		use: "spawn FLEET", short: "Ask for a session and wait until its game is ready for players", args: takes(1, 1), waits: true,
-		example:  "  berth spawn duel --region eu --option map=dm2\n  berth spawn duel --latency alice:eu=20 --latency alice:us=95",
+		use: "spawn FLEET | --queue QUEUE", short: "Ask for a session and wait until its game is ready for players", args: takes(0, 1), waits: true,
+		example:  "  berth spawn duel --region eu --option map=dm2\n  berth spawn duel --latency alice:eu=20 --latency alice:us=95\n  berth spawn --queue everywhere",
 		complete: completeNames(fleets.name),
 		check: func(args []string) error {
 			var optionErr, propertyErr, latencyErr error
-			request.Fleet = args[0]
-			request.Options, optionErr = parsePairs("option", options)
-			request.Properties, propertyErr = parsePairs("property", properties)
+			if (len(args) == 1) == (request.GetQueue() != "") {
+				return usagef("usage: berth spawn FLEET, or berth spawn --queue QUEUE")
+			}
+			if len(args) == 1 {
+				request.Fleet = args[0]
+			}
+			request.Options, optionErr = parsePairs("--option", options)
+			request.Properties, propertyErr = parsePairs("--property", properties)
 			request.Latencies, latencyErr = parseLatencies(latencies)
 			if timeout != 0 {
 				request.Timeout = durationpb.New(timeout)
@@ -49,6 +54,7 @@ func spawnCommand() *cobra.Command {
 		},
 	}.build()
 	flags := command.Flags()
+	flags.StringVar(&request.Queue, "queue", "", "let this `QUEUE` choose the fleet and the region")
 	flags.StringVar(&request.Region, "region", "", "only this `REGION` (default: any)")
 	flags.StringArrayVar(&latencies, "latency", nil, "a measured `[PLAYER:]REGION=MS`, to choose the best region; may be repeated")
 	flags.Float64Var(&request.MaxLatencyMilliseconds, "max-latency", 0, "leave out regions where a player's latency is above `MS`")
@@ -57,7 +63,7 @@ func spawnCommand() *cobra.Command {
 	flags.Int32Var(&request.Seats, "seats", 0, "the session's seats (default: the fleet's)")
 	flags.StringArrayVar(&properties, "property", nil, "a `KEY=VALUE` of the session; may be repeated")
 	flags.StringVar(&request.Data, "data", "", "`TEXT` that the game gets with the session")
-	flags.DurationVar(&timeout, "timeout", 0, "give up after this long (default: the game's time to start and acknowledge)")
+	flags.DurationVar(&timeout, "timeout", 0, "give up after this long (default: the game's time to start and acknowledge, or the queue's time-out)")
 	flags.StringVar(&request.Key, "key", "", "an idempotency `KEY`: the same key gives the same placement")
 	flags.BoolVar(&noWait, "no-wait", false, "print the placement's id and return at once")
 	return command
@@ -133,7 +139,7 @@ func showLastLines(in invocation, server string) {
 func printSpawned(p *berthv1.Placement) error {
 	fields := [][2]string{
 		{"session", session.ShortID(p.GetSession())}, {"address", address(p.GetHost(), p.GetPorts())}, {"dns name", p.GetDnsName()},
-		{"region", p.GetRegion()}, {"server", p.GetServer()}, {"placement", p.GetId()},
+		{"fleet", mark(p.GetQueue() != "", p.GetFleet())}, {"region", p.GetRegion()}, {"server", p.GetServer()}, {"placement", p.GetId()},
 	}
 	for _, name := range words.Keys(p.GetPorts()) {
 		if len(p.GetPorts()) > 1 {
@@ -143,15 +149,7 @@ func printSpawned(p *berthv1.Placement) error {
 	for _, key := range words.Keys(p.GetFinalizationData()) {
 		fields = append(fields, [2]string{"data", key + "=" + p.GetFinalizationData()[key]})
 	}
-	for _, field := range fields {
-		if field[1] == "" {
-			continue
-		}
-		if err := printLine("%-10s %s", field[0], field[1]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return printLabelled(fields)
 }
 
 func abortCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 )
 
 var worlds = resource[*berthv1.World]{
-	name: "world", filters: []string{"state"}, ifNone: `Create one with "berth apply -f FILE".`,
+	name: "world", filters: []string{"state"}, ifNone: madeByApply,
 	header: []string{"NAME", "STATE", "GAME", "NODE", "ADDRESS", "PLAYERS", "CONNECTIONS", "FREED", "SINCE", "REASON"},
 	row: func(w *berthv1.World) []string {
 		freed, reason := "", w.GetReason()

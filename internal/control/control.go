@@ -7,27 +7,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/berth/berth/internal/control/api"
 	"github.com/berth/berth/internal/control/auth"
-	"github.com/berth/berth/internal/control/backups"
-	"github.com/berth/berth/internal/control/engine"
-	"github.com/berth/berth/internal/control/nodes"
+	"github.com/berth/berth/internal/control/snapshot"
+	"github.com/berth/berth/internal/control/store"
+	"github.com/berth/berth/internal/control/store/dirfiles"
+	"github.com/berth/berth/internal/control/store/postgres"
 	"github.com/berth/berth/internal/control/store/sqlite"
 	"github.com/berth/berth/internal/core/access"
-	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/manifest"
+	"github.com/berth/berth/internal/core/matchmaking"
 	"github.com/berth/berth/internal/core/state"
-	"github.com/berth/berth/internal/core/tenancy"
-	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/pki"
 	"github.com/berth/berth/internal/secret"
 )
@@ -42,6 +44,10 @@ type Config struct {
 	TLS          TLS
 	// Retention is how long ended records are kept.
 	Retention time.Duration
+	// Postgres is the URL of a database that replicas share. Without it the store is SQLite, in DataDir.
+	Postgres string
+	// Advertise is the URL under which the other replicas reach this one. By default it follows from Listen.
+	Advertise string
 }
 
 // Control is a running control role.
@@ -49,69 +55,169 @@ type Control struct {
 	// URL is where clients on this machine reach it, and PublicURL where players do.
 	URL, PublicURL string
 
-	backend api.Backend
-	ready   atomic.Bool
-	servers []*http.Server
-	// Calls end before the engine does.
-	serving                 context.Context
-	stopServing             context.CancelCauseFunc
-	stopEngine              context.CancelFunc
-	callers, engineRoutines sync.WaitGroup
+	// Either the term lasts as long as the process, or the replica has one now and then.
+	*term
+	replica *replica
+	// closeStore comes when all calls have ended.
+	closeStore  func() error
+	ready       atomic.Bool
+	servers     []*http.Server
+	serving     context.Context
+	stopServing context.CancelCauseFunc
+	callers     sync.WaitGroup
 }
+
+// What the data directory holds of control on SQLite.
+const (
+	privateName  = "control"
+	databaseName = "berth.db"
+)
+
+// replicaMark is a file in a replica's data directory. A control that was started there on SQLite would be a second installation.
+const replicaMark = "replica"
 
 // Start opens the store, writes the env file and serves. /readyz fails until MarkReady.
-func Start(ctx context.Context, config Config) (_ *Control, err error) {
-	private := filepath.Join(config.DataDir, "control")
-	if err := os.MkdirAll(private, 0o700); err != nil {
-		return nil, err
+func Start(ctx context.Context, config Config) (*Control, error) {
+	c := &Control{closeStore: func() error { return nil }}
+	c.serving, c.stopServing = context.WithCancelCause(context.WithoutCancel(ctx))
+	start := c.startAlone
+	if config.Postgres != "" {
+		start = c.startReplica
 	}
-	security, err := newSecurity(config, private)
-	if err != nil {
-		return nil, err
+	if err := start(ctx, config); err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
-	// Games have an authority of their own, so that no node can pose as control.
-	games, err := pki.OpenAuthority("Berth games CA", filepath.Join(private, "games-ca.key"), filepath.Join(config.DataDir, "games-ca.pem"))
-	if err != nil {
-		return nil, err
-	}
-	c, err := startEngine(ctx, private, games, config.Retention)
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, c.Close())
-		}
-	}()
-	if c.URL, err = c.listen(ctx, config.Listen, security, c.backend.Handler()); err != nil {
-		return nil, err
-	}
-	if config.PublicListen != "" {
-		if c.PublicURL, err = c.listen(ctx, config.PublicListen, security, c.backend.PublicHandler(config.CORSOrigins)); err != nil {
-			return nil, err
-		}
-	}
-	return c, c.writeEnv(ctx, filepath.Join(config.DataDir, envfile.Name), security.caFile)
+	return c, nil
 }
 
-func startEngine(ctx context.Context, private string, games *pki.Authority, retention time.Duration) (*Control, error) {
-	db, err := sqlite.Open(ctx, filepath.Join(private, "berth.db"))
+func install(config Config, keys store.Keys) (in installation, s security, err error) {
+	in = installation{Config: config, keys: keys}
+	if in.master, err = auth.LoadMaster(keys, snapshot.MasterKey); err != nil {
+		return in, s, err
+	}
+	// Games have an authority of their own, so that no node can pose as control.
+	if in.games, err = pki.OpenAuthority("Berth games CA", keys, snapshot.GamesCAKey, filepath.Join(config.DataDir, "games-ca.pem")); err != nil {
+		return in, s, err
+	}
+	s, err = newSecurity(config, keys)
+	return in, s, err
+}
+
+func (c *Control) startAlone(ctx context.Context, config Config) error {
+	private := filepath.Join(config.DataDir, privateName)
+	if mark := filepath.Join(config.DataDir, replicaMark); exists(mark) && !exists(private) {
+		return fmt.Errorf("%s has been a replica on PostgreSQL, so give it its --store; to start a new installation on SQLite there, delete %s", config.DataDir, mark)
+	}
+	if err := os.MkdirAll(private, 0o700); err != nil {
+		return err
+	}
+	files := dirfiles.Dir(private)
+	in, security, err := install(config, files.Keys)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	loop := engine.New(db)
-	shelf := backups.NewShelf(filepath.Join(private, "backups"), loop)
-	b := api.Backend{Engine: loop, Store: db, Keyring: &auth.Keyring{}, Hub: nodes.NewHub(loop, db, shelf, games), Shelf: shelf, Watches: &api.Watches{}}
-	if err := loop.Load(ctx, b.Keyring, b.Hub, shelf, b.Watches, failureLog{}); err != nil {
-		return nil, errors.Join(err, db.Close())
+	db, err := sqlite.Open(ctx, filepath.Join(private, databaseName))
+	if err != nil {
+		return err
 	}
-	c := &Control{backend: b}
-	var running context.Context
-	running, c.stopEngine = context.WithCancel(context.WithoutCancel(ctx))
-	c.serving, c.stopServing = context.WithCancelCause(running)
-	c.engineRoutines.Go(func() { loop.Run(running) })
-	c.engineRoutines.Go(func() { loop.Prune(running, retention) })
-	return c, nil
+	if c.term, err = in.begin(ctx, db, files); err != nil {
+		return err
+	}
+	c.closeStore = c.end
+	if err := c.listenBoth(ctx, config, security, c.main, c.public); err != nil {
+		return err
+	}
+	return c.writeEnv(ctx, config.DataDir, security.caFile, c.renew)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (c *Control) startReplica(ctx context.Context, config Config) error {
+	if private := filepath.Join(config.DataDir, privateName); exists(private) {
+		return fmt.Errorf("%s is an installation on SQLite; to move it, load its backup into the database with berth restore, and then move that directory away", private)
+	}
+	db, err := postgres.Open(ctx, config.Postgres)
+	if err != nil {
+		return err
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var campaigning sync.WaitGroup
+	c.closeStore = func() error {
+		stop()
+		campaigning.Wait()
+		db.Close()
+		return nil
+	}
+	in, security, err := install(config, db.Keys(running))
+	if err == nil {
+		err = disk.Ensure(filepath.Join(config.DataDir, replicaMark), []byte("This control keeps its store in PostgreSQL.\n"), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	certificate, key, err := pki.Derived(secret.Derive(in.master, "replicas' certificate"))
+	if err != nil {
+		return err
+	}
+	security.replicas = &certificate
+	c.replica = &replica{installation: in, db: db, forwarder: newForwarder(key), held: make(chan struct{}, maxHeld), changed: make(chan struct{})}
+	if err := c.listenBoth(ctx, config, security, c.replica.handler(false), c.replica.handler(true)); err != nil {
+		return err
+	}
+	url, err := advertised(config, c.URL)
+	if err != nil {
+		return err
+	}
+	slog.Info("this is a replica", "advertise", url)
+	campaigning.Go(func() { c.replica.run(running, url) })
+	return c.writeEnv(ctx, config.DataDir, security.caFile, c.replica.renew)
+}
+
+// advertised has the listener's address, or for one on every interface the machine's name.
+func advertised(config Config, own string) (string, error) {
+	u, err := url.Parse(own)
+	switch {
+	case err != nil:
+		return "", err
+	case config.Advertise != "" && !strings.HasPrefix(config.Advertise, u.Scheme+"://"):
+		return "", fmt.Errorf("--advertise must start with %s://, which is what this replica serves", u.Scheme)
+	case config.Advertise != "":
+		return strings.TrimSuffix(config.Advertise, "/"), nil
+	}
+	host, _, err := net.SplitHostPort(config.Listen)
+	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		host, err = os.Hostname()
+	}
+	return u.Scheme + "://" + net.JoinHostPort(host, u.Port()), err
+}
+
+func (c *Control) listenBoth(ctx context.Context, config Config, security security, main, public http.Handler) (err error) {
+	if c.URL, err = c.listen(ctx, config.Listen, security, main); err == nil && config.PublicListen != "" {
+		c.PublicURL, err = c.listen(ctx, config.PublicListen, security, public)
+	}
+	return err
+}
+
+// readiness is the answer to /readyz.
+func (c *Control) readiness() (text string, ready bool) {
+	if !c.ready.Load() {
+		return "not ready", false
+	}
+	if c.replica == nil {
+		return "ok", true
+	}
+	switch route, _ := c.replica.current(); {
+	case route == nil:
+		return "not ready: no replica leads", false
+	case route.own != nil:
+		return "ok: leader", true
+	case route.unreachable.Load():
+		return "not ready: the leader cannot be reached", false
+	}
+	return "ok: standby", true
 }
 
 // listen serves handler and the health checks on address, and returns its URL.
@@ -124,11 +230,11 @@ func (c *Control) listen(ctx context.Context, address string, security security,
 	mux.Handle("/", handler)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !c.ready.Load() {
-			http.Error(w, "not ready", http.StatusServiceUnavailable)
-			return
+		text, ready := c.readiness()
+		if !ready {
+			w.WriteHeader(http.StatusServiceUnavailable)
 		}
-		_, _ = io.WriteString(w, "ok\n")
+		_, _ = io.WriteString(w, text+"\n")
 	})
 	server := newHTTPServer(c.serving, mux)
 	c.servers = append(c.servers, server)
@@ -136,28 +242,10 @@ func (c *Control) listen(ctx context.Context, address string, security security,
 	return url, nil
 }
 
-// writeEnv keeps the operator token that the file holds. If there is none that works, it makes
-// one: whoever can write the data directory may operate the installation.
-func (c *Control) writeEnv(ctx context.Context, path, caFile string) error {
-	previous, _ := envfile.Read(path) // a missing or damaged file is replaced
-	bearer := previous[envfile.Token]
-	if !c.backend.Keyring.IsAdmin(bearer) {
-		bearer = secret.New()
-		founder := access.Caller{Role: access.Operator, Project: access.DefaultProject, Admin: true}
-		if err := c.backend.Engine.Do(ctx, func(tx state.Tx) error {
-			_, err := tenancy.CreateToken(tx, founder, tenancy.TokenRequest{Role: access.Operator, Name: "env file"}, secret.Hash(bearer), nil)
-			return err
-		}); err != nil {
-			return fmt.Errorf("create the first operator token: %w", err)
-		}
-	}
-	return envfile.Write(path, map[string]string{envfile.URL: c.URL, envfile.Token: bearer, envfile.CAFile: caFile})
-}
-
-// Apply applies manifests to the default project.
+// Apply applies manifests to the default project. Like DialLocal and Listings, it is not for a replica.
 func (c *Control) Apply(ctx context.Context, set manifest.Set) (results []hosting.Applied, err error) {
 	err = c.backend.Engine.Do(ctx, func(tx state.Tx) (err error) {
-		results, err = hosting.Apply(tx, access.DefaultProject, set)
+		results, err = matchmaking.Apply(tx, access.DefaultProject, set)
 		return err
 	})
 	return results, err
@@ -177,7 +265,7 @@ func (c *Control) DialLocal(context.Context) (net.Conn, error) {
 func (c *Control) Close() error {
 	const lastReplies = time.Second
 	c.ready.Store(false)
-	c.stopServing(fault.Unavailable.Errorf("control is stopping; try again"))
+	c.stopServing(errStopping)
 	ctx, cancel := context.WithTimeout(context.Background(), lastReplies)
 	defer cancel()
 	var err error
@@ -187,8 +275,5 @@ func (c *Control) Close() error {
 		}
 	}
 	c.callers.Wait()
-	c.stopEngine()
-	c.engineRoutines.Wait()
-	c.backend.Shelf.Close()
-	return errors.Join(err, c.backend.Store.Close())
+	return errors.Join(err, c.closeStore())
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/control/snapshot"
+	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/pki"
 )
 
@@ -33,9 +36,11 @@ type security struct {
 	certificate *renewingCertificate
 	insecure    bool
 	caFile      string
+	// replicas is shown to the other replicas, whose addresses an operator's certificate may not cover.
+	replicas *tls.Certificate
 }
 
-func newSecurity(config Config, private string) (security, error) {
+func newSecurity(config Config, keys store.Keys) (security, error) {
 	s := security{insecure: config.TLS.Insecure}
 	switch {
 	case config.TLS.CertFile != "":
@@ -44,7 +49,7 @@ func newSecurity(config Config, private string) (security, error) {
 		}}
 	case config.TLS.Own:
 		s.caFile = filepath.Join(config.DataDir, "ca.pem")
-		authority, err := pki.OpenAuthority("Berth control CA", filepath.Join(private, "ca.key"), s.caFile)
+		authority, err := pki.OpenAuthority("Berth control CA", keys, snapshot.CAKey, s.caFile)
 		if err != nil {
 			return s, err
 		}
@@ -100,8 +105,15 @@ func (s security) listen(ctx context.Context, address string) (net.Listener, str
 	if s.certificate == nil {
 		return listener, "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)), nil
 	}
-	secured := tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}, GetCertificate: s.certificate.get})
+	secured := tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}, GetCertificate: s.certificateFor})
 	return secured, "https://" + net.JoinHostPort(s.certificate.nameFor(host), strconv.Itoa(bound.Port)), nil
+}
+
+func (s security) certificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if hello.ServerName == replicaName && s.replicas != nil {
+		return s.replicas, nil
+	}
+	return s.certificate.get(hello)
 }
 
 // renewingCertificate loads its certificate again when it is older than every, and keeps the old one if that fails.
@@ -156,7 +168,9 @@ func newHTTPServer(serving context.Context, handler http.Handler) *http.Server {
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    16 << 10,
-		// Scanners and broken clients would otherwise fill the log.
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+		ErrorLog:          quietLog(),
 	}
 }
+
+// quietLog is for what scanners and broken clients would fill the log with.
+func quietLog() *log.Logger { return slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug) }

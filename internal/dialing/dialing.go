@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"connectrpc.com/connect"
@@ -65,7 +66,30 @@ func (c *HTTPClient) Do(request *http.Request) (*http.Response, error) {
 	if c.project != "" {
 		request.Header.Set(ProjectHeader, c.project)
 	}
-	return c.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, markBroken(request.Context(), err)
+	}
+	response.Body = replyBody{response.Body, request.Context()}
+	return response, nil
+}
+
+// markBroken gives a connection that broke the code unavailable. Connect would say that the caller has canceled.
+func markBroken(ctx context.Context, err error) error {
+	if ctx.Err() == nil && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrUnexpectedEOF)) {
+		return connect.NewError(connect.CodeUnavailable, err)
+	}
+	return err
+}
+
+type replyBody struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (b replyBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	return n, markBroken(b.ctx, err)
 }
 
 // Close closes the idle connections.
@@ -109,7 +133,7 @@ func isTransient(err error) bool {
 	case Reason(err) != "" || connect.IsWireError(err):
 		return failure.Code() == connect.CodeUnavailable
 	default:
-		// Connect gives a broken connection almost any code, even "canceled". These come only from an HTTP status.
+		// Connect gives a broken connection almost any code. These come only from an HTTP status.
 		return !slices.Contains([]connect.Code{connect.CodeUnimplemented, connect.CodeUnauthenticated, connect.CodePermissionDenied}, failure.Code())
 	}
 }

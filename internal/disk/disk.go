@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,27 @@ func WriteDurably(path string, content []byte, mode os.FileMode) error {
 		return err
 	}
 	return syncDir(path)
+}
+
+// Keep returns a private file's content, and first writes what create returns if there is no such file.
+func Keep(path string, create func() ([]byte, error)) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return content, err
+	}
+	if content, err = create(); err != nil {
+		return nil, err
+	}
+	return content, WriteDurably(path, content, 0o600)
+}
+
+// WriteJSONDurably is WriteJSON that lasts through a power cut.
+func WriteJSONDurably(path string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return WriteDurably(path, content, 0o600)
 }
 
 // RenameDurably is os.Rename that lasts through a power cut.

@@ -24,6 +24,15 @@ const (
 	Project = "BERTH_PROJECT"
 )
 
+// The variables that AWS clients read.
+const (
+	AWSEndpoint  = "AWS_ENDPOINT_URL_GAMELIFT"
+	AWSRegion    = "AWS_REGION"
+	AWSAccessKey = "AWS_ACCESS_KEY_ID"
+	AWSSecretKey = "AWS_SECRET_ACCESS_KEY"
+	AWSCAFile    = "AWS_CA_BUNDLE"
+)
+
 // DefaultDataDir is where an installation lives unless its operator names another directory.
 func DefaultDataDir() (string, error) {
 	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {

@@ -4,17 +4,16 @@ package pki
 import (
 	"crypto"
 	"crypto/ecdsa"
+	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
 	"time"
 
 	"github.com/berth/berth/internal/disk"
@@ -60,23 +59,23 @@ func serverTemplate(names []string, lifetime time.Duration) *x509.Certificate {
 	return template
 }
 
-// loadSelfSigned reads a key and its certificate from one file, which it first creates if there is none.
-func loadSelfSigned(path string, template *x509.Certificate) (tls.Certificate, error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		content, err = createSelfSigned(path, template)
-	}
+// Keeper returns the secret that it keeps under a name, and first keeps what create returns if there is none.
+type Keeper = func(name string, create func() ([]byte, error)) ([]byte, error)
+
+// loadSelfSigned reads a key and its certificate, which are kept together.
+func loadSelfSigned(keep Keeper, name string, template *x509.Certificate) (tls.Certificate, error) {
+	content, err := keep(name, func() ([]byte, error) { return createSelfSigned(template) })
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	pair, err := tls.X509KeyPair(content, content)
 	if err != nil {
-		return pair, fmt.Errorf("read %s: %w", path, err)
+		return pair, fmt.Errorf("read %s: %w", name, err)
 	}
 	return pair, nil
 }
 
-func createSelfSigned(path string, template *x509.Certificate) ([]byte, error) {
+func createSelfSigned(template *x509.Certificate) ([]byte, error) {
 	key, content, err := NewKey()
 	if err != nil {
 		return nil, err
@@ -85,14 +84,13 @@ func createSelfSigned(path string, template *x509.Certificate) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content = append(content, EncodeCertificate(der)...)
-	return content, disk.WriteDurably(path, content, 0o600)
+	return append(content, EncodeCertificate(der)...), nil
 }
 
-// Loopback returns the self-signed certificate for 127.0.0.1 that is kept in path.
+// SelfSigned returns the certificate that is kept in path, which is made for names if there is none.
 // It cannot sign others, so a program that trusts it trusts nothing more.
-func Loopback(path string) (tls.Certificate, error) {
-	return loadSelfSigned(path, serverTemplate([]string{"127.0.0.1", "localhost"}, rootLifetime))
+func SelfSigned(path string, names ...string) (tls.Certificate, error) {
+	return loadSelfSigned(disk.Keep, path, serverTemplate(names, rootLifetime))
 }
 
 // Authority is a certificate authority.
@@ -100,9 +98,9 @@ type Authority struct {
 	root tls.Certificate
 }
 
-// OpenAuthority returns the authority whose key is kept in keyPath, and writes its certificate to certPath for clients.
-func OpenAuthority(name, keyPath, certPath string) (*Authority, error) {
-	root, err := loadSelfSigned(keyPath, &x509.Certificate{
+// OpenAuthority returns the authority whose key is kept under keyName, and writes its certificate to certPath for clients.
+func OpenAuthority(name string, keep Keeper, keyName, certPath string) (*Authority, error) {
+	root, err := loadSelfSigned(keep, keyName, &x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"Berth"}, CommonName: name},
 		NotBefore:             time.Now().Add(-24 * time.Hour),
 		NotAfter:              time.Now().Add(rootLifetime),
@@ -137,4 +135,13 @@ func (a *Authority) IssuePair(names []string) (tls.Certificate, error) {
 		return tls.Certificate{}, err
 	}
 	return tls.X509KeyPair(chain, keyPEM)
+}
+
+// Derived returns a certificate that only the holders of secret can make, with its public key for them to check it by.
+func Derived(secret string) (tls.Certificate, ed25519.PublicKey, error) {
+	seed := sha256.Sum256([]byte(secret))
+	key := ed25519.NewKeyFromSeed(seed[:])
+	template := serverTemplate(nil, rootLifetime)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, key.Public().(ed25519.PublicKey), err
 }

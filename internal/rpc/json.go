@@ -20,7 +20,17 @@ func (strictJSON) Marshal(value any) ([]byte, error) {
 func (strictJSON) Unmarshal(data []byte, value any) error {
 	message, _ := value.(proto.Message)
 	if err := protojson.Unmarshal(data, message); err != nil {
-		return fmt.Errorf(`%w (in %s; a duration is text in seconds, such as "30s")`, err, message.ProtoReflect().Descriptor().Name())
+		return fmt.Errorf("%w (in %s%s)", err, message.ProtoReflect().Descriptor().Name(), durationHint(message))
 	}
 	return nil
+}
+
+func durationHint(message proto.Message) string {
+	fields := message.ProtoReflect().Descriptor().Fields()
+	for i := range fields.Len() {
+		if inner := fields.Get(i).Message(); inner != nil && inner.FullName() == "google.protobuf.Duration" {
+			return `; a duration is text in seconds, such as "30s"`
+		}
+	}
+	return ""
 }

@@ -62,6 +62,7 @@ var errorWriter = connect.NewErrorWriter()
 
 // Refuse answers a request with err in the protocol that it used, without reading its body.
 func Refuse(w http.ResponseWriter, r *http.Request, err error) {
+	witnessOf(r.Context()).Answered(r.Context(), err)
 	// net/http drains an unread body, and a stranger must not be able to make that last for ever.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(5 * time.Second))
 	_ = errorWriter.Write(w, r, Error(r.Context(), err)) // the client has gone
@@ -82,14 +83,20 @@ type errorMapper struct{}
 
 func (errorMapper) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		witness := witnessOf(ctx)
+		witness.Asked(request.Any())
 		response, err := next(ctx, request)
+		witness.Answered(ctx, err)
 		return response, Error(ctx, err)
 	}
 }
 
 func (errorMapper) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
 	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
-		return Error(ctx, next(ctx, conn))
+		witness := witnessOf(ctx)
+		err := next(ctx, witnessedStream{conn, witness})
+		witness.Answered(ctx, err)
+		return Error(ctx, err)
 	}
 }
 
@@ -127,7 +134,8 @@ func Each[T, M any](items []T, convert func(T) M) []M {
 func Seat(s session.Seat) *berthv1.Seat {
 	return &berthv1.Seat{
 		Id: s.ID, State: string(s.State), Reason: s.Reason, Session: session.FullID(s.FleetID, s.Session),
-		Player: s.Player, Data: s.Data, CreateTime: Time(s.CreatedAt), Deadline: Time(s.AcceptBy), EndTime: Time(s.EndedAt),
+		Player: s.Player, Data: s.Data, Team: s.Team, Ticket: s.Ticket,
+		CreateTime: Time(s.CreatedAt), Deadline: Time(s.AcceptBy), EndTime: Time(s.EndedAt),
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 // CallTimeout is how long a game's call may wait for control. The GameLift SDKs give up after 20 seconds.
 const CallTimeout = 15 * time.Second
 
+// UnhealthyReports in a row stop a server without waiting for its health deadline.
+const UnhealthyReports = 3
+
 // Host knows the servers that may connect.
 type Host interface {
 	// Authenticate returns the server that token speaks for, if its game uses sdk.
@@ -30,7 +33,8 @@ type Server interface {
 	Ready(readiness Readiness) error
 	Health(healthy bool)
 	Finalize(sessionID string, data map[string]string) error
-	EndSession(sessionID string) error
+	// EndSession reports whether the session had ended before.
+	EndSession(sessionID string) (again bool, err error)
 	// Ending says that the process is about to exit on purpose.
 	Ending()
 	// Call reaches the seat ledger. It fills in call.Server.
@@ -67,5 +71,8 @@ type View struct {
 
 // Certificate is where a game finds its node's certificate.
 type Certificate struct {
+	// File has the certificate and then its chain.
 	File, KeyFile, HostName string
+	// ChainFile has the chain alone, and RootFile the last certificate of File.
+	ChainFile, RootFile string
 }

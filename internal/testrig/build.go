@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -23,8 +22,12 @@ var (
 	Root      string
 )
 
-// Main builds the programs, runs the tests and returns the exit status.
+// Main builds the programs, runs the tests and returns the exit status. With BERTH_TEST_RACE set, Berth is built with the race detector.
 func Main(m *testing.M) int {
+	if dir := os.Getenv(programsVariable); dir != "" {
+		locate(dir)
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "berth-bin-")
 	if err == nil {
 		defer os.RemoveAll(dir)
@@ -37,16 +40,28 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-func build(dir string) error {
-	_, file, _, _ := runtime.Caller(0)
-	Root = filepath.Join(filepath.Dir(file), "..", "..")
+// programsVariable tells a test that was started again by another where the built programs are.
+const programsVariable = "BERTH_TEST_PROGRAMS"
+
+// locate relies on "go test" to run each test in its package's directory.
+func locate(dir string) {
+	for Root, _ = os.Getwd(); Root != filepath.Dir(Root); Root = filepath.Dir(Root) {
+		if _, err := os.Stat(filepath.Join(Root, "go.mod")); err == nil {
+			break
+		}
+	}
 	Berth, TestGame, TestWorld = filepath.Join(dir, "berth"), filepath.Join(dir, "testgame"), filepath.Join(dir, "testworld")
-	arguments := []string{"build", "-o", dir}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		arguments = append(arguments, "-race")
+}
+
+func build(dir string) error {
+	locate(dir)
+	berth := exec.Command("go", "build", "-o", dir, "./cmd/berth")
+	info, _ := debug.ReadBuildInfo()
+	if os.Getenv("BERTH_TEST_RACE") != "" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		berth = exec.Command("bash", ".ci/race", "build", "-o", dir, "./cmd/berth")
 	}
 	for _, command := range []*exec.Cmd{
-		exec.Command("go", append(arguments, "./cmd/berth")...),
+		berth,
 		exec.Command("go", "build", "-o", dir, "./internal/testrig/testgame", "./internal/testrig/testworld"),
 	} {
 		command.Dir = Root
@@ -61,7 +76,7 @@ func build(dir string) error {
 // touchSources looks at every source file from within a test, so that "go test" does not reuse its result after one changes.
 func touchSources() {
 	_ = filepath.WalkDir(Root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") && path != Root {
+		if err == nil && entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") && path != Root {
 			return fs.SkipDir
 		}
 		_, _ = os.Stat(path)

@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -21,23 +19,7 @@ import (
 	"github.com/berth/berth/sdk/client"
 )
 
-var (
-	sourcesTouched sync.Once
-	lastPort       atomic.Int32
-)
-
-// FreeAddress returns a loopback address below the ephemeral range, so that it stays free while its listener is down.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	for range 2000 {
-		port := 30000 + (os.Getpid()*100+int(lastPort.Add(1)))%2700
-		if listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}); err == nil && listener.Close() == nil {
-			return listener.Addr().String()
-		}
-	}
-	t.Fatal("no port is free")
-	return ""
-}
+var sourcesTouched sync.Once
 
 // Rig is one installation in a directory of its own. It leaves no process behind.
 type Rig struct {
@@ -98,6 +80,12 @@ func (r *Rig) Up(args ...string) *Role {
 func (r *Rig) Control(args ...string) *Role {
 	r.T.Helper()
 	return r.start("control", append([]string{"control", "--listen", FreeAddress(r.T)}, args...))
+}
+
+// NamedControl is Control in the directory name, for a test that has several.
+func (r *Rig) NamedControl(name string, args ...string) *Role {
+	r.T.Helper()
+	return r.start(name, append([]string{"control", "--listen", FreeAddress(r.T)}, args...))
 }
 
 // Agent starts an agent for the node name, in a directory of that name.

@@ -5,21 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
-
-// FreePort is the port of a FreeAddress.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	_, text, _ := strings.Cut(FreeAddress(t), ":")
-	port, _ := strconv.Atoi(text)
-	return port
-}
 
 // NeedNodeModule is Need for Node and a package from npm. It returns the node_modules directory, which BERTH_TEST_NODE_MODULES names.
 func NeedNodeModule(t testing.TB, name string) string {

@@ -1,6 +1,6 @@
 // Package client calls Berth's native API from a backend, a tool or a game client.
 //
-// A Client has every call of the services in package berthv1 as a method, and adds Spawn and
+// A Client has every call of the services in package berthv1 as a method, and adds Spawn, Queue and
 // Events, which carry on across a restart of Berth.
 package client
 
@@ -58,8 +58,10 @@ func ConfigFromEnv() (Config, error) {
 // Client is safe for concurrent use.
 type Client struct {
 	services.AccessServiceClient
+	services.CatalogServiceClient
 	services.EventServiceClient
 	services.FleetServiceClient
+	services.MatchmakingServiceClient
 	services.NodeServiceClient
 	services.PlacementServiceClient
 	services.PresenceServiceClient
@@ -81,16 +83,18 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		AccessServiceClient:    services.NewAccessServiceClient(http, base),
-		EventServiceClient:     services.NewEventServiceClient(http, base),
-		FleetServiceClient:     services.NewFleetServiceClient(http, base),
-		NodeServiceClient:      services.NewNodeServiceClient(http, base),
-		PlacementServiceClient: services.NewPlacementServiceClient(http, base),
-		PresenceServiceClient:  services.NewPresenceServiceClient(http, base),
-		ServerServiceClient:    services.NewServerServiceClient(http, base),
-		SessionServiceClient:   services.NewSessionServiceClient(http, base),
-		WorldServiceClient:     services.NewWorldServiceClient(http, base),
-		http:                   http,
+		AccessServiceClient:      services.NewAccessServiceClient(http, base),
+		CatalogServiceClient:     services.NewCatalogServiceClient(http, base),
+		EventServiceClient:       services.NewEventServiceClient(http, base),
+		FleetServiceClient:       services.NewFleetServiceClient(http, base),
+		MatchmakingServiceClient: services.NewMatchmakingServiceClient(http, base),
+		NodeServiceClient:        services.NewNodeServiceClient(http, base),
+		PlacementServiceClient:   services.NewPlacementServiceClient(http, base),
+		PresenceServiceClient:    services.NewPresenceServiceClient(http, base),
+		ServerServiceClient:      services.NewServerServiceClient(http, base),
+		SessionServiceClient:     services.NewSessionServiceClient(http, base),
+		WorldServiceClient:       services.NewWorldServiceClient(http, base),
+		http:                     http,
 	}, nil
 }
 

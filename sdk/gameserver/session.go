@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/berth/berth/internal/core/fault"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
 
@@ -34,21 +35,27 @@ type Seat struct {
 	Data string
 	// State is "reserved", "active", "completed" or "timed_out".
 	State string
+	// Team is set if a matchmaker gave the seat.
+	Team string
 }
 
 func seatOf(s *berthv1.Seat) Seat {
-	return Seat{ID: s.GetId(), Player: s.GetPlayer(), Data: s.GetData(), State: s.GetState()}
+	return Seat{ID: s.GetId(), Player: s.GetPlayer(), Data: s.GetData(), State: s.GetState(), Team: s.GetTeam()}
 }
 
 // ID returns the id that clients know the session by.
 func (s *Session) ID() string { return s.first.GetId() }
 
+func (s *Session) assignment() *berthv1.Assignment {
+	if a := s.server.current().GetSession(); a.GetId() == s.ID() {
+		return a
+	}
+	return s.first
+}
+
 // Settings returns the session's settings, with any update that a backend has made since it started.
 func (s *Session) Settings() Settings {
-	a := s.server.current().GetSession()
-	if a.GetId() != s.ID() {
-		a = s.first
-	}
+	a := s.assignment()
 	return Settings{
 		Name: a.GetName(), Seats: int(a.GetSeats()), Properties: maps.Clone(a.GetProperties()),
 		Data: a.GetData(), Options: maps.Clone(a.GetOptions()), Closed: a.GetClosed(),
@@ -100,7 +107,15 @@ func (s *Session) SetJoining(ctx context.Context, open bool) error {
 }
 
 // End ends the session and completes its seats. The server then calls Ready, or End.
-func (s *Session) End(ctx context.Context) error {
-	_, err := call(ctx, s.server, s.server.agent.EndOwnSession, &berthv1.EndOwnSessionRequest{Session: s.ID()})
-	return err
+// The outcome is OK or AlreadyEnded, or beside an error Refused if Berth said no, and Failed if it could not be reached.
+func (s *Session) End(ctx context.Context) (Outcome, error) {
+	response, err := call(ctx, s.server, s.server.agent.EndOwnSession, &berthv1.EndOwnSessionRequest{Session: s.ID()})
+	switch kind := fault.Code(Reason(err)).Kind(); {
+	case err == nil:
+		return Outcome(response.GetOutcome()), nil
+	case kind == fault.KindInternal || kind == fault.KindUnavailable:
+		return Failed, err
+	default:
+		return Refused, err
+	}
 }

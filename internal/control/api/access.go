@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
 	"strings"
 
 	"github.com/berth/berth/internal/control/auth"
@@ -9,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/flexmatch"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/tenancy"
@@ -28,6 +31,7 @@ func tokenMessage(t access.Token) *berthv1.Token {
 	return &berthv1.Token{
 		Id: t.ID, State: string(t.State), Reason: t.Reason, Role: string(t.Role), Name: t.Name, Player: t.Player,
 		Project: t.Project, CreateTime: rpc.Time(t.CreatedAt), ExpireTime: rpc.Time(t.ExpiresAt),
+		Attributes: rpc.Attributes(t.Attributes), Party: rpc.Each(t.Party, rpc.TeamPlayer), AccessKeyId: t.AccessKey,
 	}
 }
 
@@ -74,29 +78,57 @@ func (a accessService) DeleteProject(ctx context.Context, request *berthv1.Delet
 	return &berthv1.DeleteProjectResponse{}, a.Engine.Do(ctx, func(tx state.Tx) error { return tenancy.DeleteProject(tx, request.GetName()) })
 }
 
+func tokenRequest(request *berthv1.CreateTokenRequest) (tenancy.TokenRequest, error) {
+	own, err := rpc.ReadPlayer(request.GetPlayer(), request.GetAttributes())
+	party := rpc.Each(request.GetParty(), func(member *berthv1.TeamPlayer) flexmatch.Player {
+		p, memberErr := rpc.ReadPlayer(member.GetId(), member.GetAttributes())
+		err = cmp.Or(err, memberErr)
+		return p
+	})
+	return tenancy.TokenRequest{
+		Role: access.Role(request.GetRole()), Name: request.GetName(), Player: own.ID, Attributes: own.Attributes, Party: party,
+		Lifetime: request.GetLifetime().AsDuration(), AccessKey: request.GetAccessKey(),
+	}, err
+}
+
 func (a accessService) CreateToken(ctx context.Context, request *berthv1.CreateTokenRequest) (*berthv1.CreateTokenResponse, error) {
-	if err := words.CheckLine("the key", request.GetKey(), maxKeyBytes); err != nil {
+	wanted, err := tokenRequest(request)
+	if err := cmp.Or(err, words.CheckLine("the key", request.GetKey(), maxKeyBytes)); err != nil {
 		return nil, err
 	}
 	bearer := auth.NewSecret(ctx, request.GetKey())
 	var token access.Token
-	err := a.Engine.Do(ctx, func(tx state.Tx) (err error) {
+	err = a.Engine.Do(ctx, func(tx state.Tx) (err error) {
 		var earlier []access.Token
 		if request.GetKey() != "" {
-			if earlier, err = findByKey(ctx, a.Backend, tx.TokensByHash, secret.Hash(bearer), 1); err != nil {
+			if earlier, err = engine.FindByKey(ctx, a.Store, tx.TokensByHash, secret.Hash(bearer), 1); err != nil {
 				return err
 			}
 		}
-		token, err = tenancy.CreateToken(tx, auth.Caller(ctx), tenancy.TokenRequest{
-			Role: access.Role(request.GetRole()), Name: request.GetName(), Player: request.GetPlayer(), Lifetime: request.GetLifetime().AsDuration(),
-		}, secret.Hash(bearer), earlier)
+		token, err = tenancy.CreateToken(tx, auth.Caller(ctx), wanted, secret.Hash(bearer), earlier)
 		return err
 	})
+	if token.AccessKey != "" {
+		return &berthv1.CreateTokenResponse{Token: tokenMessage(token), SecretAccessKey: a.Keyring.SecretAccessKey(token)}, err
+	}
 	return &berthv1.CreateTokenResponse{Token: tokenMessage(token), Secret: bearer}, err
 }
 
+// tokenID returns the id of the token whose access key has the given id, and any other id as it is.
+// Only an operator's call is worth the search through all tokens: nobody else may read or revoke a key.
+func (a accessService) tokenID(ctx context.Context, id string) string {
+	if caller := auth.Caller(ctx); caller.Role == access.Operator && id != "" && id == strings.ToUpper(id) {
+		a.Engine.View(func(s *state.State) {
+			for token := range s.Tokens.Where(func(t *access.Token) bool { return t.AccessKey == id && t.Project == caller.Project }) {
+				id = token.ID
+			}
+		})
+	}
+	return id
+}
+
 func (a accessService) GetToken(ctx context.Context, request *berthv1.GetTokenRequest) (*berthv1.GetTokenResponse, error) {
-	token, err := get[access.Token](ctx, a.Backend, request.GetId())
+	token, err := get[access.Token](ctx, a.Backend, a.tokenID(ctx, request.GetId()))
 	return &berthv1.GetTokenResponse{Token: tokenMessage(token)}, err
 }
 
@@ -107,8 +139,8 @@ func (a accessService) ListTokens(ctx context.Context, request *berthv1.ListToke
 
 func (a accessService) RevokeToken(ctx context.Context, request *berthv1.RevokeTokenRequest) (*berthv1.RevokeTokenResponse, error) {
 	var token access.Token
+	id := a.tokenID(ctx, request.GetId())
 	err := a.Engine.Do(ctx, func(tx state.Tx) (err error) {
-		id := request.GetId()
 		if strings.HasPrefix(id, secret.Prefix) {
 			leaked, ok := tx.TokensByHash.First(secret.Hash(id))
 			if !ok {
@@ -123,4 +155,8 @@ func (a accessService) RevokeToken(ctx context.Context, request *berthv1.RevokeT
 		return err
 	})
 	return &berthv1.RevokeTokenResponse{Token: tokenMessage(token)}, err
+}
+
+func (a accessService) GetSigningKey(ctx context.Context, _ *berthv1.GetSigningKeyRequest) (*berthv1.GetSigningKeyResponse, error) {
+	return &berthv1.GetSigningKeyResponse{Key: "whsec_" + base64.StdEncoding.EncodeToString(a.Keyring.SigningKey(auth.Caller(ctx).Project))}, nil
 }

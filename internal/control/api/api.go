@@ -9,10 +9,14 @@ import (
 
 	"connectrpc.com/grpcreflect"
 
+	"github.com/berth/berth/internal/control/audit"
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/control/backups"
 	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/matcher"
+	"github.com/berth/berth/internal/control/metrics"
 	"github.com/berth/berth/internal/control/nodes"
+	"github.com/berth/berth/internal/control/snapshot"
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
@@ -29,12 +33,17 @@ const (
 
 // Backend is what the services work on.
 type Backend struct {
-	Engine  *engine.Engine
-	Store   store.Store
-	Keyring *auth.Keyring
-	Hub     *nodes.Hub
-	Shelf   *backups.Shelf
-	Watches *Watches
+	Engine    *engine.Engine
+	Store     store.Store
+	Files     store.Files
+	Snapshots *snapshot.Source
+	Keyring   *auth.Keyring
+	Trail     *audit.Trail
+	Metrics   *metrics.Metrics
+	Hub       *nodes.Hub
+	Shelf     *backups.Shelf
+	Watches   *engine.Watches
+	Pools     *matcher.Pools
 }
 
 // audience is who may make a call.
@@ -52,7 +61,9 @@ var (
 
 // audiences lists every route. One that is missing here cannot be called.
 var audiences = map[string]audience{
-	link.Path: {roles: []access.Role{access.Node}},
+	link.Path:     {roles: []access.Role{access.Node}},
+	snapshot.Path: admins,
+	metrics.Path:  {roles: []access.Role{access.Operator, access.Monitor}},
 
 	"/" + grpcreflect.ReflectV1ServiceName + "/ServerReflectionInfo":      backends,
 	"/" + grpcreflect.ReflectV1AlphaServiceName + "/ServerReflectionInfo": backends,
@@ -65,6 +76,9 @@ var audiences = map[string]audience{
 	services.AccessServiceRevokeTokenProcedure:   backends,
 	services.AccessServiceGetTokenProcedure:      operators,
 	services.AccessServiceListTokensProcedure:    operators,
+	services.AccessServiceGetSigningKeyProcedure: operators,
+
+	services.AccessServiceListAuditEntriesProcedure: operators,
 
 	services.NodeServiceGetNodeProcedure:        backends,
 	services.NodeServiceListNodesProcedure:      backends,
@@ -80,6 +94,14 @@ var audiences = map[string]audience{
 	services.FleetServiceGetFleetProcedure:    backends,
 	services.FleetServiceListFleetsProcedure:  backends,
 	services.FleetServiceDeleteFleetProcedure: operators,
+	services.FleetServiceUndoRolloutProcedure: operators,
+	services.FleetServiceCreateBuildProcedure: operators,
+	services.FleetServiceUploadBuildProcedure: operators,
+
+	services.CatalogServiceGetResourceProcedure:    backends,
+	services.CatalogServiceListResourcesProcedure:  backends,
+	services.CatalogServiceTagResourceProcedure:    operators,
+	services.CatalogServiceDeleteResourceProcedure: operators,
 
 	services.ServerServiceGetServerProcedure:   backends,
 	services.ServerServiceListServersProcedure: backends,
@@ -93,15 +115,31 @@ var audiences = map[string]audience{
 	services.PlacementServiceAbortPlacementProcedure:      players,
 	services.PlacementServiceGetFinalizationDataProcedure: players,
 
-	services.SessionServiceGetSessionProcedure:    players,
-	services.SessionServiceListSessionsProcedure:  players,
-	services.SessionServiceUpdateSessionProcedure: backends,
-	services.SessionServiceEndSessionProcedure:    backends,
-	services.SessionServiceReserveSeatsProcedure:  players,
-	services.SessionServiceGetSeatProcedure:       players,
-	services.SessionServiceListSeatsProcedure:     players,
-	services.SessionServiceAcceptSeatProcedure:    backends,
-	services.SessionServiceRemoveSeatProcedure:    backends,
+	services.SessionServiceGetSessionProcedure:     players,
+	services.SessionServiceListSessionsProcedure:   players,
+	services.SessionServiceSearchSessionsProcedure: players,
+	services.SessionServiceUpdateSessionProcedure:  backends,
+	services.SessionServiceEndSessionProcedure:     backends,
+	services.SessionServiceReserveSeatsProcedure:   players,
+	services.SessionServiceGetSeatProcedure:        players,
+	services.SessionServiceListSeatsProcedure:      players,
+	services.SessionServiceAcceptSeatProcedure:     backends,
+	services.SessionServiceRemoveSeatProcedure:     backends,
+	services.SessionServiceKickPlayerProcedure:     backends,
+
+	services.MatchmakingServiceCreateTicketProcedure:         players,
+	services.MatchmakingServiceGetTicketProcedure:            players,
+	services.MatchmakingServiceListTicketsProcedure:          players,
+	services.MatchmakingServiceWatchTicketProcedure:          players,
+	services.MatchmakingServiceCancelTicketProcedure:         players,
+	services.MatchmakingServiceAcceptMatchProcedure:          players,
+	services.MatchmakingServiceCreateBackfillTicketProcedure: backends,
+	services.MatchmakingServiceExplainTicketProcedure:        backends,
+	services.MatchmakingServiceGetMatchProcedure:             backends,
+	services.MatchmakingServiceListMatchesProcedure:          backends,
+	services.MatchmakingServiceGetMatchmakerProcedure:        backends,
+	services.MatchmakingServiceListMatchmakersProcedure:      backends,
+	services.MatchmakingServiceDeleteMatchmakerProcedure:     operators,
 
 	services.WorldServiceGetWorldProcedure:        backends,
 	services.WorldServiceListWorldsProcedure:      backends,
@@ -130,29 +168,34 @@ var audiences = map[string]audience{
 }
 
 // Handler serves the whole API, and the agents' connections.
-func (b Backend) Handler() http.Handler { return b.guard(b.routes(), false) }
+func (b Backend) Handler() http.Handler { return b.audited(b.guard(b.routes(), false)) }
 
 // PublicHandler serves player tokens only, and lets pages from the given origins call it.
 func (b Backend) PublicHandler(origins []string) http.Handler {
-	return withCORS(origins, b.guard(b.routes(), true))
+	return withCORS(origins, b.audited(b.guard(b.routes(), true)))
 }
 
 func (b Backend) routes() http.Handler {
 	options := rpc.Options(maxRequestBytes)
 	mux := http.NewServeMux()
 	mux.Handle(link.Path, b.Hub)
+	mux.HandleFunc("GET "+snapshot.Path, b.serveSnapshot)
+	mux.Handle("GET "+metrics.Path, b.Metrics)
 	mux.Handle(services.NewAccessServiceHandler(accessService{b}, options))
 	mux.Handle(services.NewNodeServiceHandler(nodeService{b}, options))
 	mux.Handle(services.NewFleetServiceHandler(fleetService{b}, rpc.Options(maxApplyBytes)))
+	mux.Handle(services.NewCatalogServiceHandler(catalogService{b}, options))
 	mux.Handle(services.NewServerServiceHandler(serverService{b}, options))
 	mux.Handle(services.NewPlacementServiceHandler(placementService{b}, options))
 	mux.Handle(services.NewSessionServiceHandler(sessionService{b}, options))
+	mux.Handle(services.NewMatchmakingServiceHandler(matchmakingService{b}, options))
 	mux.Handle(services.NewWorldServiceHandler(worldService{b}, options))
 	mux.Handle(services.NewPresenceServiceHandler(presenceService{b}, options))
 	mux.Handle(services.NewEventServiceHandler(eventService{b}, options))
 	reflector := grpcreflect.NewStaticReflector(
 		services.AccessServiceName, services.NodeServiceName, services.FleetServiceName, services.ServerServiceName,
-		services.PlacementServiceName, services.SessionServiceName, services.WorldServiceName, services.PresenceServiceName, services.EventServiceName,
+		services.PlacementServiceName, services.SessionServiceName, services.MatchmakingServiceName,
+		services.WorldServiceName, services.PresenceServiceName, services.EventServiceName, services.CatalogServiceName,
 	)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, options))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, options))

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
@@ -33,7 +34,7 @@ func (v worldService) CreateBackup(ctx context.Context, request *berthv1.CreateB
 	}
 	var b world.Backup
 	_, err = v.change(ctx, request.GetWorld(), func(tx state.Tx, w world.World) (world.World, error) {
-		earlier, err := findByKey(ctx, v.Backend, tx.BackupsByKey, key, 1)
+		earlier, err := engine.FindByKey(ctx, v.Store, tx.BackupsByKey, key, 1)
 		switch {
 		case err != nil:
 		case len(earlier) == 0:

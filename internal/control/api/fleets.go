@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/manifest"
+	"github.com/berth/berth/internal/core/matchmaking"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/rpc"
@@ -37,9 +38,9 @@ func specMessage(spec any) *structpb.Struct {
 
 func fleetMessage(ctx context.Context, s *state.State, f fleet.Fleet) *berthv1.Fleet {
 	message := &berthv1.Fleet{
-		Id: f.ID, Name: f.Name, State: f.Meta().State, Reason: f.Reason, Game: f.Spec.Game,
+		Id: f.ID, Name: f.Name, State: f.Meta().State, Reason: f.Meta().Reason, Game: f.Spec.Game, Rollout: rolloutMessage(ctx, s, f),
 		Warm: int32(f.Spec.Warm), Max: int32(f.Spec.Max), Seats: int32(f.Spec.Seats), Spec: specMessage(f.Spec),
-		Servers: map[string]int32{}, WaitingPlacements: int32(s.Queue.Count(f.ID)), CreateTime: rpc.Time(f.CreatedAt),
+		Servers: map[string]int32{}, WaitingPlacements: int32(s.Unserved.Count(f.ID)), CreateTime: rpc.Time(f.CreatedAt),
 	}
 	for server := range s.ServersByFleet.All(f.ID) {
 		message.Servers[string(server.State)]++
@@ -85,7 +86,7 @@ func (f fleetService) Apply(ctx context.Context, request *berthv1.ApplyRequest) 
 	}
 	var results []hosting.Applied
 	err = f.doWithFreePorts(ctx, func(tx state.Tx) (err error) {
-		results, err = hosting.Apply(tx, auth.Caller(ctx).Project, set)
+		results, err = matchmaking.Apply(tx, auth.Caller(ctx).Project, set)
 		return err
 	})
 	return &berthv1.ApplyResponse{Results: rpc.Each(results, func(a hosting.Applied) *berthv1.Applied {

@@ -8,6 +8,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/hosting"
@@ -31,6 +33,9 @@ func placementMessage(ctx context.Context, p session.Placement) *berthv1.Placeme
 		Server: p.Server, FailedServer: p.FailedServer,
 		CreateTime: rpc.Time(p.CreatedAt), Deadline: rpc.Time(p.Deadline), EndTime: rpc.Time(p.EndedAt),
 	}
+	if p.Route != nil {
+		message.Queue = p.Route.Queue
+	}
 	if p.State == session.Fulfilled {
 		message.Session = session.FullID(p.FleetID, p.Session)
 	}
@@ -46,7 +51,7 @@ func placementMessage(ctx context.Context, p session.Placement) *berthv1.Placeme
 
 func placementRequest(request *berthv1.CreatePlacementRequest) hosting.Request {
 	return hosting.Request{
-		Fleet: request.GetFleet(), Region: request.GetRegion(), MaxLatency: request.GetMaxLatencyMilliseconds(),
+		Fleet: request.GetFleet(), Queue: request.GetQueue(), Region: request.GetRegion(), MaxLatency: request.GetMaxLatencyMilliseconds(),
 		Latencies: rpc.Each(request.GetLatencies(), func(l *berthv1.Latency) session.Latency {
 			return session.Latency{Player: l.GetPlayer(), Region: l.GetRegion(), Millis: l.GetMilliseconds()}
 		}),
@@ -54,7 +59,7 @@ func placementRequest(request *berthv1.CreatePlacementRequest) hosting.Request {
 			Name: request.GetName(), Seats: int(request.GetSeats()), Properties: request.GetProperties(),
 			Data: request.GetData(), Options: request.GetOptions(),
 		},
-		Timeout: request.GetTimeout().AsDuration(),
+		Timeout: request.GetTimeout().AsDuration(), Strict: true,
 	}
 }
 
@@ -68,7 +73,7 @@ func (s placementService) CreatePlacement(ctx context.Context, request *berthv1.
 	stop := func() {}
 	defer func() { stop() }()
 	err = s.Engine.Do(ctx, func(tx state.Tx) error {
-		earlier, err := findByKey(ctx, s.Backend, tx.PlacementsByKey, key, 1)
+		earlier, err := engine.FindByKey(ctx, s.Store, tx.PlacementsByKey, key, 1)
 		switch {
 		case err != nil:
 		case len(earlier) == 0:
@@ -79,7 +84,7 @@ func (s placementService) CreatePlacement(ctx context.Context, request *berthv1.
 			p = earlier[0]
 		}
 		if err == nil {
-			updates, stop = s.Watches.watch(p.ID)
+			updates, stop = s.Watches.Placements.Watch(p.ID)
 		}
 		return err
 	})
@@ -110,36 +115,41 @@ func (s placementService) GetPlacement(ctx context.Context, request *berthv1.Get
 	return &berthv1.GetPlacementResponse{Placement: placementMessage(ctx, p)}, err
 }
 
+// parentID returns the id of the fleet or the queue that a list is narrowed to, if it is.
+func (s placementService) parentID(ctx context.Context, request *berthv1.ListPlacementsRequest) (id string, err error) {
+	switch {
+	case request.GetQueue() == "":
+		return s.fleetID(ctx, request.GetFleet())
+	case request.GetFleet() != "":
+		return "", fault.Invalid.Errorf("a placement is listed under its queue or under its fleet; give one of the two")
+	case auth.Caller(ctx).Role == access.Player:
+		return "", fault.Forbidden.Errorf("a player token has no placements in queues")
+	}
+	s.Engine.View(func(current *state.State) {
+		q, findErr := state.Named(current.QueuesByName, auth.Caller(ctx).Project, request.GetQueue())
+		id, err = q.ID, findErr
+	})
+	return id, err
+}
+
 func (s placementService) ListPlacements(ctx context.Context, request *berthv1.ListPlacementsRequest) (*berthv1.ListPlacementsResponse, error) {
-	placements, next, err := listInFleet[session.Placement](ctx, s.Backend, session.PlacementLifecycle, request, request.GetFleet())
+	parent, err := s.parentID(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	placements, next, err := list[session.Placement](ctx, s.Backend, session.PlacementLifecycle, request, store.Query{Parent: parent})
 	messages := rpc.Each(placements, func(p session.Placement) *berthv1.Placement { return placementMessage(ctx, p) })
 	return &berthv1.ListPlacementsResponse{Placements: messages, NextPageToken: next}, err
 }
 
-func (s placementService) WatchPlacement(ctx context.Context, request *berthv1.WatchPlacementRequest, stream *connect.ServerStream[berthv1.WatchPlacementResponse]) (err error) {
-	var p session.Placement
-	var updates chan session.Placement
-	var stop func()
-	s.Engine.View(func(current *state.State) {
-		p, err = find(ctx, s.Backend, current.Placements, request.GetId())
-		updates, stop = s.Watches.watch(p.ID)
-	})
-	defer stop()
-	var sent *berthv1.Placement
-	for err == nil {
-		if message := placementMessage(ctx, p); !proto.Equal(message, sent) {
-			sent, err = message, stream.Send(&berthv1.WatchPlacementResponse{Placement: message})
-		}
-		if p.Ended() || err != nil {
-			break
-		}
-		select {
-		case p = <-updates:
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-	return err
+func (s placementService) WatchPlacement(ctx context.Context, request *berthv1.WatchPlacementRequest, stream *connect.ServerStream[berthv1.WatchPlacementResponse]) error {
+	return follow(ctx, s.Backend, &s.Watches.Placements,
+		func(current *state.State) (session.Placement, error) {
+			return find(ctx, s.Backend, current.Placements, request.GetId())
+		},
+		func(p session.Placement) (*berthv1.WatchPlacementResponse, error) {
+			return &berthv1.WatchPlacementResponse{Placement: placementMessage(ctx, p)}, nil
+		}, stream)
 }
 
 func (s placementService) AbortPlacement(ctx context.Context, request *berthv1.AbortPlacementRequest) (*berthv1.AbortPlacementResponse, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"strconv"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -85,49 +84,20 @@ func list[T record.Record, S ~string](ctx context.Context, b Backend, lifecycle 
 	return store.Page[T](ctx, b.Store, query)
 }
 
-// listInFleet is list for records under a fleet. An empty name means every fleet.
-func listInFleet[T record.Record, S ~string](ctx context.Context, b Backend, lifecycle record.Lifecycle[S], request listRequest, name string) ([]T, string, error) {
-	var query store.Query
-	var err error
+// fleetID returns the id of the fleet that a list is narrowed to, by its own name or an alias's, if it is.
+func (b Backend) fleetID(ctx context.Context, name string) (id string, err error) {
 	if name != "" {
 		b.Engine.View(func(s *state.State) {
-			f, findErr := hosting.FindFleet(s, auth.Caller(ctx).Project, name)
-			query.Parent, err = f.ID, findErr
+			f, findErr := hosting.Resolve(s, auth.Caller(ctx).Project, name)
+			id, err = f.ID, findErr
 		})
 	}
-	if err != nil {
-		return nil, "", err
-	}
-	return list[T](ctx, b, lifecycle, request, query)
+	return id, err
 }
 
-// scopedKey keeps projects and players from reaching each other's records through an idempotency key.
+// scopedKey checks an idempotency key, and returns the form in which it is stored.
 func scopedKey(caller access.Caller, key string) (string, error) {
-	if key == "" {
-		return "", nil
-	}
-	return caller.Project + " " + strconv.Quote(caller.Player) + " " + key, words.CheckLine("the key", key, maxKeyBytes)
-}
-
-// findByKey returns the records that key created, for use inside an operation.
-// Those of the present group are only in memory, and those that have ended only in the store.
-func findByKey[T record.Record](ctx context.Context, b Backend, index *state.Index[string, T], key string, limit int) ([]T, error) {
-	if key == "" {
-		return nil, nil
-	}
-	stored, _, err := store.Page[T](ctx, b.Store, store.Query{Key: key, Limit: limit})
-	byID := map[string]T{}
-	for _, value := range stored {
-		byID[value.Meta().ID] = value
-	}
-	for value := range index.All(key) {
-		byID[value.Meta().ID] = value
-	}
-	var found []T
-	for _, id := range words.Keys(byID) {
-		found = append(found, byID[id])
-	}
-	return found, err
+	return caller.ScopedKey(key), words.CheckLine("the key", key, maxKeyBytes)
 }
 
 // digest identifies the content of a request.

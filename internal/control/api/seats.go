@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
@@ -18,6 +20,9 @@ import (
 func (s sessionService) ReserveSeats(ctx context.Context, request *berthv1.ReserveSeatsRequest) (*berthv1.ReserveSeatsResponse, error) {
 	caller := auth.Caller(ctx)
 	party := rpc.Each(request.GetPlayers(), func(p *berthv1.Player) session.Guest { return session.Guest{Player: p.GetId(), Data: p.GetData()} })
+	if len(party) == 1 {
+		party[0].Player = cmp.Or(party[0].Player, caller.Player)
+	}
 	// Games trust player data because a backend wrote it.
 	if caller.Role == access.Player && !slices.Equal(party, []session.Guest{{Player: caller.Player}}) {
 		return nil, fault.Forbidden.Errorf("a player token may reserve only for its own player, and without player data")
@@ -28,11 +33,11 @@ func (s sessionService) ReserveSeats(ctx context.Context, request *berthv1.Reser
 	}
 	var seats []session.Seat
 	err = s.Engine.Do(ctx, func(tx state.Tx) error {
-		found, err := find(ctx, s.Backend, tx.Sessions, session.ShortID(request.GetSession()))
+		found, err := s.reservable(ctx, tx.State, session.ShortID(request.GetSession()))
 		if err != nil {
 			return err
 		}
-		earlier, err := findByKey(ctx, s.Backend, tx.SeatsByKey, key, session.MaxSeats)
+		earlier, err := engine.FindByKey(ctx, s.Store, tx.SeatsByKey, key, session.MaxSeats)
 		switch {
 		case err != nil:
 		case len(earlier) > 0:
@@ -82,4 +87,16 @@ func (s sessionService) RemoveSeat(ctx context.Context, request *berthv1.RemoveS
 		return err
 	})
 	return &berthv1.RemoveSeatResponse{Seat: rpc.Seat(seat)}, err
+}
+
+func (s sessionService) KickPlayer(ctx context.Context, request *berthv1.KickPlayerRequest) (*berthv1.KickPlayerResponse, error) {
+	var seat session.Seat
+	err := s.Engine.Do(ctx, func(tx state.Tx) error {
+		found, err := find(ctx, s.Backend, tx.Sessions, session.ShortID(request.GetSession()))
+		if err == nil {
+			seat, err = hosting.Kick(tx, found, request.GetPlayer(), request.GetReason())
+		}
+		return err
+	})
+	return &berthv1.KickPlayerResponse{Seat: rpc.Seat(seat)}, err
 }

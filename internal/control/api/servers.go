@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
 
 	"connectrpc.com/connect"
 
+	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/hosting"
@@ -24,11 +26,14 @@ const (
 
 type serverService struct{ Backend }
 
-func serverMessage(ctx context.Context, s fleet.Server) *berthv1.Server {
+func (b Backend) serverMessage(ctx context.Context, s fleet.Server) *berthv1.Server {
 	message := &berthv1.Server{
 		Id: s.ID, State: string(s.State), Reason: s.Reason, Fleet: s.Fleet, Node: s.Node, Region: s.Region,
 		Pid: int32(s.PID), Host: s.Host, Ports: rpc.Counts(s.Ports), Options: s.Options, Termination: rpc.Termination(s.Stop),
 		CreateTime: rpc.Time(s.CreatedAt), EndTime: rpc.Time(s.EndedAt),
+	}
+	if s.Process != nil {
+		message.Node, message.Compute, message.Process = "", b.computeName(s), s.Process.ID
 	}
 	if s.Session != "" {
 		message.Session = session.FullID(s.FleetID, s.Session)
@@ -41,14 +46,24 @@ func serverMessage(ctx context.Context, s fleet.Server) *berthv1.Server {
 	return message
 }
 
+// computeName returns the name of a server's compute, or its id if it has been deregistered.
+func (b Backend) computeName(server fleet.Server) (name string) {
+	b.Engine.View(func(s *state.State) { name = cmp.Or(s.Machine(server.Node).Offer.Name, server.Node) })
+	return name
+}
+
 func (s serverService) GetServer(ctx context.Context, request *berthv1.GetServerRequest) (*berthv1.GetServerResponse, error) {
 	server, err := get[fleet.Server](ctx, s.Backend, request.GetId())
-	return &berthv1.GetServerResponse{Server: serverMessage(ctx, server)}, err
+	return &berthv1.GetServerResponse{Server: s.serverMessage(ctx, server)}, err
 }
 
 func (s serverService) ListServers(ctx context.Context, request *berthv1.ListServersRequest) (*berthv1.ListServersResponse, error) {
-	servers, next, err := listInFleet[fleet.Server](ctx, s.Backend, fleet.ServerLifecycle, request, request.GetFleet())
-	messages := rpc.Each(servers, func(server fleet.Server) *berthv1.Server { return serverMessage(ctx, server) })
+	fleetID, err := s.fleetID(ctx, request.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	servers, next, err := list[fleet.Server](ctx, s.Backend, fleet.ServerLifecycle, request, store.Query{Parent: fleetID})
+	messages := rpc.Each(servers, func(server fleet.Server) *berthv1.Server { return s.serverMessage(ctx, server) })
 	return &berthv1.ListServersResponse{Servers: messages, NextPageToken: next}, err
 }
 
@@ -58,11 +73,14 @@ func (s serverService) StopServer(ctx context.Context, request *berthv1.StopServ
 		if server, err = find(ctx, s.Backend, tx.Servers, request.GetId()); err != nil {
 			return err
 		}
+		if request.GetForce() && server.Process != nil && !server.Ended() {
+			return fault.Unsupported.Errorf("Berth did not start server %s, so it can ask it to stop but cannot kill it", server.ID)
+		}
 		hosting.StopServer(tx, server, "an operator stopped it", request.GetForce())
 		server, err = find(ctx, s.Backend, tx.Servers, request.GetId())
 		return err
 	})
-	return &berthv1.StopServerResponse{Server: serverMessage(ctx, server)}, err
+	return &berthv1.StopServerResponse{Server: s.serverMessage(ctx, server)}, err
 }
 
 func (s serverService) ReadLogs(ctx context.Context, request *berthv1.ReadLogsRequest, stream *connect.ServerStream[berthv1.ReadLogsResponse]) error {
@@ -103,6 +121,10 @@ func (s serverService) ReadLogs(ctx context.Context, request *berthv1.ReadLogsRe
 func (s serverService) logOf(ctx context.Context, request *berthv1.ReadLogsRequest) (id, node string, err error) {
 	if request.GetWorld() == "" {
 		server, err := get[fleet.Server](ctx, s.Backend, request.GetServer())
+		if server.Process != nil {
+			err = fault.Unsupported.Errorf("Berth has no log of server %s, because it did not start it; its output is where it was started, on compute %s",
+				server.ID, s.computeName(server))
+		}
 		return server.ID, server.Node, err
 	}
 	w, err := s.world(ctx, request.GetWorld())

@@ -2,7 +2,11 @@ package api
 
 import (
 	"context"
+	"slices"
 
+	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/store"
+	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/session"
@@ -38,17 +42,48 @@ func sessionMessage(s session.Session, taken int) *berthv1.Session {
 		Seats: int32(s.Settings.Seats), TakenSeats: int32(taken), JoinPolicy: policy,
 		Properties: s.Settings.Properties, Data: s.Settings.Data, Options: s.Settings.Options,
 		Region: s.Endpoint.Region, Host: s.Endpoint.Host, DnsName: s.Endpoint.DNSName, Ports: rpc.Counts(s.Endpoint.Ports),
-		Server: s.Server, Placement: s.Placement, Player: s.Player, CreateTime: rpc.Time(s.CreatedAt), EndTime: rpc.Time(s.EndedAt),
+		Server: s.Server, Placement: s.Placement, Player: s.Player, Match: s.Match, CreateTime: rpc.Time(s.CreatedAt), EndTime: rpc.Time(s.EndedAt),
 	}
 }
 
+// joined returns the sessions that others asked for and where the calling player holds a seat, without the data that is meant for their games.
+func (s sessionService) joined(ctx context.Context) (sessions []session.Session) {
+	if caller := auth.Caller(ctx); caller.Role == access.Player {
+		s.Engine.View(func(current *state.State) {
+			for seat := range current.SeatsByPlayer.All(state.Pair{caller.Project, caller.Player}) {
+				if v, ok := current.Sessions.Get(seat.Session); ok && v.Player != caller.Player {
+					v.Settings.Data = ""
+					sessions = append(sessions, v)
+				}
+			}
+		})
+	}
+	return sessions
+}
+
 func (s sessionService) GetSession(ctx context.Context, request *berthv1.GetSessionRequest) (*berthv1.GetSessionResponse, error) {
-	found, err := get[session.Session](ctx, s.Backend, session.ShortID(request.GetId()))
+	id := session.ShortID(request.GetId())
+	for _, joined := range s.joined(ctx) {
+		if joined.ID == id {
+			return &berthv1.GetSessionResponse{Session: s.messages(joined)[0]}, nil
+		}
+	}
+	found, err := get[session.Session](ctx, s.Backend, id)
 	return &berthv1.GetSessionResponse{Session: s.messages(found)[0]}, err
 }
 
 func (s sessionService) ListSessions(ctx context.Context, request *berthv1.ListSessionsRequest) (*berthv1.ListSessionsResponse, error) {
-	sessions, next, err := listInFleet[session.Session](ctx, s.Backend, session.Lifecycle, request, request.GetFleet())
+	fleetID, err := s.fleetID(ctx, request.GetFleet())
+	if err != nil {
+		return nil, err
+	}
+	sessions, next, err := list[session.Session](ctx, s.Backend, session.Lifecycle, request, store.Query{Parent: fleetID})
+	for _, v := range s.joined(ctx) {
+		inFleet := fleetID == "" || fleetID == v.FleetID
+		if inFleet && request.GetPage().GetToken() == "" && slices.Contains([]string{"", string(v.State)}, request.GetFilter().GetState()) {
+			sessions = append(sessions, v)
+		}
+	}
 	return &berthv1.ListSessionsResponse{Sessions: s.messages(sessions...), NextPageToken: next}, err
 }
 

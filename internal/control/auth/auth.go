@@ -26,9 +26,13 @@ const (
 
 // Keyring is the engine.Observer that knows the live tokens and projects.
 type Keyring struct {
-	mu       sync.RWMutex
-	tokens   map[string]*credential
-	projects map[string]bool
+	// Master is the secret that all others are derived from which a protocol needs whole.
+	Master string
+
+	mu sync.RWMutex
+	// tokens is keyed by hash, and accessKeys by their ids.
+	tokens, accessKeys map[string]*credential
+	projects           map[string]bool
 }
 
 type credential struct {
@@ -48,7 +52,7 @@ func (k *Keyring) Loaded(s *state.State) {
 	for _, c := range k.tokens {
 		c.revoke(fault.Unavailable.Errorf("control has reloaded its state; try again"))
 	}
-	k.tokens, k.projects = map[string]*credential{}, map[string]bool{}
+	k.tokens, k.accessKeys, k.projects = map[string]*credential{}, map[string]*credential{}, map[string]bool{}
 	for token := range s.Tokens.All() {
 		k.update(token)
 	}
@@ -72,6 +76,12 @@ func (k *Keyring) Committed(_ *state.State, changes []state.Change) {
 }
 
 func (k *Keyring) update(token access.Token) {
+	if token.AccessKey != "" {
+		if delete(k.accessKeys, token.AccessKey); token.State == access.TokenActive {
+			k.accessKeys[token.AccessKey] = &credential{token: token}
+		}
+		return
+	}
 	if c := k.tokens[token.Hash]; c != nil {
 		c.revoke(fault.Unauthenticated.Errorf("the token is %s", token.State))
 		delete(k.tokens, token.Hash)
@@ -104,6 +114,10 @@ func isAdmin(token access.Token) bool {
 	return token.Role == access.Operator && token.Project == access.DefaultProject
 }
 
+func callerOf(token access.Token) access.Caller {
+	return access.Caller{Token: token.ID, TokenName: token.Name, Role: token.Role, Project: token.Project, Player: token.Player, Admin: isAdmin(token)}
+}
+
 type contextKey struct{}
 
 type identity struct {
@@ -122,7 +136,7 @@ func (k *Keyring) Authenticate(r *http.Request) (ctx context.Context, release fu
 	if c == nil || c.token.Expired(time.Now()) {
 		return nil, nil, fault.Unauthenticated.Errorf("the token is unknown, expired or revoked")
 	}
-	caller := access.Caller{Token: c.token.ID, Role: c.token.Role, Project: c.token.Project, Player: c.token.Player, Admin: isAdmin(c.token)}
+	caller := callerOf(c.token)
 	if project != "" && project != caller.Project {
 		if !caller.Admin {
 			return nil, nil, fault.Forbidden.Errorf("this token belongs to project %s", caller.Project)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/ticket"
 	"github.com/berth/berth/internal/core/world"
 )
 
@@ -42,7 +44,7 @@ func newBatch(base store.Position, changes []state.Change, now time.Time) store.
 // EventKinds lists the kinds of record that have events.
 var EventKinds = []record.Kind{
 	record.Node, record.Game, record.Fleet, record.Server, record.Placement, record.Session, record.Seat,
-	record.World, record.Backup, record.PlayerSession,
+	record.Matchmaker, record.Ticket, record.Match, record.World, record.Backup, record.PlayerSession,
 }
 
 func eventOf(change state.Change) (event store.Event, ok bool) {
@@ -57,6 +59,13 @@ func eventOf(change state.Change) (event store.Event, ok bool) {
 		event.ID, sameState = r.Name, false
 	case fleet.Fleet:
 		event.ID, sameState = r.Name, false
+	case ticket.Matchmaker:
+		before, existed := change.Old.(ticket.Matchmaker)
+		event.ID, sameState = r.Name, existed && sameState && reflect.DeepEqual(before.Spec, r.Spec)
+	case ticket.Ticket:
+		event.Session = r.Session
+	case ticket.Match:
+		event.Session = r.Session
 	case world.World:
 		event.ID = r.Name
 	case session.Session:

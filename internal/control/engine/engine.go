@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/hosting"
-	"github.com/berth/berth/internal/core/record"
+	"github.com/berth/berth/internal/core/matchmaking"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/tenancy"
 )
@@ -48,6 +48,7 @@ type job struct {
 // Engine owns the state.
 type Engine struct {
 	store     store.Store
+	finishers []func(state.Tx)
 	observers []Observer
 	// Running games come before new requests, so each has a queue of its own.
 	fromNodes, fromClients chan job
@@ -65,10 +66,11 @@ type Engine struct {
 	failing   bool
 }
 
-// New returns an engine that has yet to be loaded.
-func New(s store.Store) *Engine {
+// New returns an engine that has yet to be loaded. Each finisher runs last in every group,
+// when all is settled, so that it can add what follows from tx.Changes to the same commit.
+func New(s store.Store, finishers ...func(state.Tx)) *Engine {
 	return &Engine{
-		store: s, stopped: make(chan struct{}), grown: make(chan struct{}),
+		store: s, finishers: finishers, stopped: make(chan struct{}), grown: make(chan struct{}),
 		fromNodes: make(chan job, queueLength), fromClients: make(chan job, queueLength),
 	}
 }
@@ -111,7 +113,7 @@ func (e *Engine) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			first = chore(hosting.Tick)
+			first = chore(func(tx state.Tx) { matchmaking.Tick(tx); hosting.Tick(tx) })
 		case <-sweep.C:
 			first = chore(tenancy.ExpireTokens)
 		case first = <-e.fromNodes:
@@ -138,6 +140,7 @@ func (e *Engine) runGroup(ctx context.Context, group []job) []error {
 	if !e.recovered {
 		_ = attempt(tx, func(tx state.Tx) error {
 			hosting.Recover(tx)
+			matchmaking.Recover(tx)
 			tenancy.EnsureDefaultProject(tx)
 			return nil
 		})
@@ -147,7 +150,11 @@ func (e *Engine) runGroup(ctx context.Context, group []job) []error {
 		results[i] = attempt(tx, j.run)
 	}
 	_ = attempt(tx, func(tx state.Tx) error { hosting.Settle(tx); return nil })
-	if err := e.commit(ctx, tx.Now); err != nil {
+	_ = attempt(tx, func(tx state.Tx) error { matchmaking.Settle(tx); return nil })
+	for _, finish := range e.finishers {
+		_ = attempt(tx, func(tx state.Tx) error { finish(tx); return nil })
+	}
+	if err := e.commitGroup(ctx, tx.Now, len(group)); err != nil {
 		// Even a refusal may rest on another operation's write, which is now undone.
 		for i := range results {
 			results[i] = fault.StoreFailed.Errorf("the change could not be saved: %v", err)
@@ -178,7 +185,8 @@ func attempt(tx state.Tx, run Operation) (err error) {
 func (e *Engine) commit(ctx context.Context, now time.Time) error {
 	changes := e.state.Changes()
 	if len(changes) == 0 {
-		return nil
+		// A refusal, or a repeat that changes nothing, is right only if memory is still the truth.
+		return e.store.Holds()
 	}
 	batch := newBatch(e.position, changes, now)
 	err := e.store.Commit(ctx, batch)
@@ -213,8 +221,7 @@ func (e *Engine) logHealth(err error) {
 	e.failing = err != nil
 }
 
-// Do runs a client's operation and returns once it is committed or refused. A full queue refuses at once.
-func (e *Engine) Do(ctx context.Context, run Operation) error {
+func (e *Engine) do(ctx context.Context, run Operation) error {
 	result := make(chan error, 1)
 	unlessCancelled := func(tx state.Tx) error {
 		if err := ctx.Err(); err != nil {
@@ -244,6 +251,18 @@ func (e *Engine) Enqueue(run Operation, done func(error)) {
 	}
 }
 
+// Await is Enqueue for a caller that waits for the outcome.
+func (e *Engine) Await(run Operation) error {
+	result := make(chan error, 1)
+	e.Enqueue(run, func(err error) { result <- err })
+	select {
+	case err := <-result:
+		return err
+	case <-e.stopped:
+		return errStopped
+	}
+}
+
 // View lets read look at the committed state. It must not write, or call the engine.
 func (e *Engine) View(read func(s *state.State)) {
 	e.mu.RLock()
@@ -256,12 +275,4 @@ func (e *Engine) LastEvent() (seq int64, grown <-chan struct{}) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return e.position.LastEvent, e.grown
-}
-
-// Find returns a record for an operation: from memory, or from the store if it has ended.
-func Find[T record.Record](ctx context.Context, s store.Store, table *state.Table[T], id string) (T, error) {
-	if value, ok := table.Get(id); ok {
-		return value, nil
-	}
-	return store.Get[T](ctx, s, id)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/berth/berth/internal/control/backups"
+	"github.com/berth/berth/internal/control/builds"
 	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/exchange"
@@ -31,6 +32,9 @@ import (
 
 // Hub is the engine.Observer that holds every agent's connection.
 type Hub struct {
+	// Builds is set before the first connection.
+	Builds *builds.Depot
+
 	engine *engine.Engine
 	store  store.Store
 	shelf  *backups.Shelf

@@ -42,6 +42,9 @@ func (h *Hub) Order(ctx context.Context, node string, order exchange.Order) (exc
 
 // transfer serves a node only the backup that control has asked it to make or to restore.
 func (h *Hub) transfer(ctx context.Context, node string, part exchange.Transfer) (data []byte, err error) {
+	if part.Build != "" {
+		return h.readBuild(ctx, node, part)
+	}
 	var w world.World
 	var b world.Backup
 	h.engine.View(func(s *state.State) {
@@ -51,7 +54,7 @@ func (h *Hub) transfer(ctx context.Context, node string, part exchange.Transfer)
 	switch {
 	case w.Node != node || b.ID == "":
 	case part.Fetch && w.Restore != nil && w.Restore.Backup == b.ID:
-		return h.shelf.Read(b, part.Offset)
+		return h.shelf.Read(ctx, b, part.Offset)
 	case !part.Fetch && w.Backup == b.ID:
 		_, err = h.shelf.Receive(ctx, b, part)
 		return nil, err

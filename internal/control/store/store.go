@@ -6,14 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/build"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/notice"
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/core/record"
+	"github.com/berth/berth/internal/core/routing"
 	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/ticket"
 	"github.com/berth/berth/internal/core/world"
 )
 
@@ -29,8 +34,22 @@ type Store interface {
 	Events(ctx context.Context, after int64, limit int) ([]Event, error)
 	// Prune deletes a bounded number of old records and events, and reports whether there may be more.
 	Prune(ctx context.Context, horizon Horizon) (more bool, err error)
+	// Export shows sink all that the store holds, as of one commit. Commits go on meanwhile.
+	Export(ctx context.Context, sink Sink) error
+	// Holds fails if another process may have committed since this one began to lead.
+	Holds() error
 	Close() error
 }
+
+// Sink takes a store's position, then its records and then its events in order. A body is JSON, and valid only during the call.
+type Sink interface {
+	Position(position Position) error
+	Record(kind record.Kind, body []byte) error
+	Event(seq int64, body []byte) error
+}
+
+// Keys returns the secret that is kept under a name, and first keeps what create returns if there is none.
+type Keys func(name string, create func() ([]byte, error)) ([]byte, error)
 
 // ErrStale says that the store holds a commit that the caller does not know of.
 var ErrStale = errors.New("the store has changed since it was loaded")
@@ -77,6 +96,38 @@ type Query struct {
 	Limit       int
 }
 
+// Filter is a column, and the value that a query wants in it.
+type Filter struct{ Column, Value string }
+
+// Filters lists the query's conditions beside its kind, LiveOnly and After.
+func (q Query) Filters() []Filter {
+	all := []Filter{{"id", q.ID}, {"key", q.Key}, {"project", q.Project}, {"parent", q.Parent}, {"player", q.Player}, {"state", q.State}}
+	return slices.DeleteFunc(all, func(f Filter) bool { return f.Value == "" })
+}
+
+// Narrowest returns the column whose index serves the query best, or "live" for that of the live records.
+// A planner has no statistics to know that by, and would as soon walk the whole history.
+func (q Query) Narrowest() string {
+	switch {
+	case q.ID != "":
+		return "id"
+	case q.Key != "":
+		return "key"
+	case q.Parent != "" && q.Kind == record.Seat:
+		return "parent"
+	case q.Player != "":
+		return "player"
+	case q.LiveOnly:
+		return "live"
+	case q.Parent != "":
+		return "parent"
+	case q.Project != "":
+		return "project"
+	default:
+		return "id"
+	}
+}
+
 // Event is one change of state.
 type Event struct {
 	Seq     int64       `json:"-"`
@@ -101,6 +152,7 @@ type Horizon struct {
 var decoders = map[record.Kind]func([]byte) (record.Record, error){
 	record.Project:   decodeAs[access.Project],
 	record.Token:     decodeAs[access.Token],
+	record.Audit:     decodeAs[access.AuditEntry],
 	record.Node:      decodeAs[fleet.Node],
 	record.Game:      decodeAs[game.Game],
 	record.Fleet:     decodeAs[fleet.Fleet],
@@ -108,6 +160,18 @@ var decoders = map[record.Kind]func([]byte) (record.Record, error){
 	record.Placement: decodeAs[session.Placement],
 	record.Session:   decodeAs[session.Session],
 	record.Seat:      decodeAs[session.Seat],
+
+	record.Matchmaker: decodeAs[ticket.Matchmaker],
+	record.Ticket:     decodeAs[ticket.Ticket],
+	record.Match:      decodeAs[ticket.Match],
+
+	record.Build:    decodeAs[build.Build],
+	record.Alias:    decodeAs[routing.Alias],
+	record.Queue:    decodeAs[routing.Queue],
+	record.RuleSet:  decodeAs[ticket.RuleSet],
+	record.Location: decodeAs[fleet.Location],
+	record.Compute:  decodeAs[fleet.Compute],
+	record.Notice:   decodeAs[notice.Notice],
 
 	record.World:         decodeAs[world.World],
 	record.Backup:        decodeAs[world.Backup],

@@ -2,8 +2,10 @@
 package access
 
 import (
+	"strconv"
 	"time"
 
+	"github.com/berth/berth/internal/core/flexmatch"
 	"github.com/berth/berth/internal/core/record"
 )
 
@@ -33,6 +35,8 @@ const (
 	Player   Role = "player"
 	Node     Role = "node"
 	Server   Role = "server"
+	// Monitor reads the metrics, and nothing else.
+	Monitor Role = "monitor"
 )
 
 // TokenState is the state of a token.
@@ -61,6 +65,11 @@ type Token struct {
 	Name   string     `json:"name,omitempty"`
 	Player string     `json:"player,omitempty"`
 	Hash   string     `json:"hash"`
+	// AccessKey is set if the token signs AWS requests instead of being a bearer token.
+	AccessKey string `json:"accessKey,omitempty"`
+	// Attributes and Party are what a backend vouches for when the player queues.
+	Attributes map[string]flexmatch.Value `json:"attributes,omitempty"`
+	Party      []flexmatch.Player         `json:"party,omitempty"`
 	// MintedBy is the token that minted a player token. Revoking it revokes this one.
 	MintedBy  string    `json:"mintedBy,omitempty"`
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
@@ -78,8 +87,8 @@ func (t Token) Expired(now time.Time) bool {
 
 // Caller is an authenticated client.
 type Caller struct {
-	Token string
-	Role  Role
+	Token, TokenName string
+	Role             Role
 	// Project is the project that the call acts in.
 	Project string
 	Player  string
@@ -90,4 +99,12 @@ type Caller struct {
 // Sees reports whether a record exists as far as the caller is concerned.
 func (c Caller) Sees(m record.Meta) bool {
 	return m.Project == c.Project && (c.Role != Player || m.Player == c.Player)
+}
+
+// ScopedKey keeps projects and players from reaching each other's records through an idempotency key. No key stays none.
+func (c Caller) ScopedKey(key string) string {
+	if key == "" {
+		return ""
+	}
+	return c.Project + " " + strconv.Quote(c.Player) + " " + key
 }

@@ -5,9 +5,11 @@ package exchange
 import (
 	"time"
 
+	"github.com/berth/berth/internal/core/build"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/ticket"
 )
 
 // HeartbeatInterval is the longest time between two of an agent's messages.
@@ -53,6 +55,8 @@ type Launch struct {
 	Game    game.Spec         `json:"game"`
 	Options map[string]string `json:"options,omitempty"`
 	Seats   int               `json:"seats"`
+	// Build is the content of the build that Game names by its id.
+	Build build.Content `json:"build,omitzero"`
 	// EmptyTimeout, if set, stops the server when its log has shown no player for so long.
 	EmptyTimeout      time.Duration `json:"emptyTimeout,omitempty"`
 	SuppressAddresses bool          `json:"suppressAddresses,omitempty"`
@@ -66,6 +70,17 @@ type Session struct {
 	Closed   bool             `json:"closed,omitempty"`
 	// Acknowledged reminds an agent whose own record of that was lost to a full disk.
 	Acknowledged bool `json:"acknowledged,omitempty"`
+	// Lineup is set if a matchmaker made the session.
+	Lineup *ticket.Lineup `json:"lineup,omitempty"`
+	Kicks  []session.Kick `json:"kicks,omitempty"`
+}
+
+// Updates returns the latest outcomes of the backfill tickets of a session, which may be nil.
+func (s *Session) Updates() []ticket.Update {
+	if s == nil || s.Lineup == nil {
+		return nil
+	}
+	return s.Lineup.Updates
 }
 
 // Stop asks for a server to be stopped. Its time is relative, so that clocks need not agree.
@@ -96,42 +111,4 @@ type Observed struct {
 	Exit         *fleet.Exit       `json:"exit,omitempty"`
 	// Crashed says that the exit was neither asked for nor the game's proper way to end.
 	Crashed bool `json:"crashed,omitempty"`
-}
-
-// Action is something that a game asks of the seat ledger.
-type Action string
-
-// The actions.
-const (
-	Accept Action = "accept"
-	// Retract undoes an Accept whose answer never reached the game.
-	Retract    Action = "retract"
-	Remove     Action = "remove"
-	SetJoining Action = "setJoining"
-	ListSeats  Action = "listSeats"
-)
-
-// Call is a game's request, passed on by its agent. Each is safe to repeat.
-type Call struct {
-	Action Action `json:"action"`
-	Server string `json:"server"`
-	// Session is the short id.
-	Session string `json:"session"`
-	Seat    string `json:"seat,omitempty"`
-	// Attempt ties a Retract to its Accept.
-	Attempt string `json:"attempt,omitempty"`
-	Closed  bool   `json:"closed,omitempty"`
-
-	// The filters and the page of ListSeats, beside Seat.
-	Player string            `json:"player,omitempty"`
-	State  session.SeatState `json:"state,omitempty"`
-	After  string            `json:"after,omitempty"`
-	Limit  int               `json:"limit,omitempty"`
-}
-
-// Result is the answer to a Call.
-type Result struct {
-	Seats []session.Seat `json:"seats,omitempty"`
-	// Next continues a list. It is empty on the last page.
-	Next string `json:"next,omitempty"`
 }

@@ -39,6 +39,8 @@ const (
 	Console Verb = "console"
 	// Count asks what the gateway has refused.
 	Count Verb = "count"
+	// Tally asks what the gateway has relayed for each world.
+	Tally Verb = "tally"
 	// CheckPorts asks whether Ports could be bound now.
 	CheckPorts     Verb = "checkPorts"
 	RestartGateway Verb = "restartGateway"
@@ -55,6 +57,18 @@ type Order struct {
 // Outcome answers an Order.
 type Outcome struct {
 	Refused map[string]int64 `json:"refused,omitempty"`
+	// Traffic is keyed by world id.
+	Traffic map[string]Traffic `json:"traffic,omitempty"`
+}
+
+// Traffic is what one run of a gateway has relayed for a world. All but Open only grow.
+type Traffic struct {
+	Run      string           `json:"run"`
+	Open     int              `json:"open,omitempty"`
+	Flows    int64            `json:"flows,omitempty"`
+	BytesIn  int64            `json:"bytesIn,omitempty"`
+	BytesOut int64            `json:"bytesOut,omitempty"`
+	Refused  map[string]int64 `json:"refused,omitempty"`
 }
 
 // PublicPort is one port of a world.
@@ -66,6 +80,8 @@ type PublicPort struct {
 
 // Transfer moves a part of a backup's archive. An agent sends the parts in order, and may start again at offset zero.
 type Transfer struct {
+	// Build, if set, is fetched instead of a world's backup.
+	Build  string `json:"build,omitempty"`
 	World  string `json:"world"`
 	Backup string `json:"backup"`
 	Offset int64  `json:"offset,omitempty"`

@@ -29,34 +29,38 @@ type Code string
 
 // The causes of refusal. docs/api.md explains each.
 const (
-	Internal         Code = "internal"
-	Invalid          Code = "invalid_argument"
-	InvalidManifest  Code = "invalid_manifest"
-	OptionNotAllowed Code = "option_not_allowed"
-	OptionInvalid    Code = "option_invalid"
-	UnknownRegion    Code = "unknown_region"
-	NotFound         Code = "not_found"
-	KeyReused        Code = "key_reused"
-	NameTaken        Code = "name_taken"
-	InUse            Code = "in_use"
-	PlacementFinal   Code = "placement_final"
-	NotFinalized     Code = "not_finalized"
-	SessionNotActive Code = "session_not_active"
-	SessionClosed    Code = "session_closed"
-	SessionFull      Code = "session_full"
-	SeatForeign      Code = "seat_foreign"
-	SeatCompleted    Code = "seat_completed"
-	SeatExpired      Code = "seat_expired"
-	WorldBusy        Code = "world_busy"
-	WorldNotReady    Code = "world_not_ready"
-	CursorExpired    Code = "cursor_expired"
-	QuotaExceeded    Code = "quota_exceeded"
-	RateLimited      Code = "rate_limited"
-	Unauthenticated  Code = "unauthenticated"
-	Forbidden        Code = "forbidden"
-	Unavailable      Code = "unavailable"
-	StoreFailed      Code = "store_failed"
-	Unsupported      Code = "unsupported"
+	Internal           Code = "internal"
+	Invalid            Code = "invalid_argument"
+	InvalidManifest    Code = "invalid_manifest"
+	OptionNotAllowed   Code = "option_not_allowed"
+	OptionInvalid      Code = "option_invalid"
+	UnknownRegion      Code = "unknown_region"
+	NotFound           Code = "not_found"
+	KeyReused          Code = "key_reused"
+	NameTaken          Code = "name_taken"
+	InUse              Code = "in_use"
+	AliasTerminal      Code = "alias_terminal"
+	PlacementFinal     Code = "placement_final"
+	NotFinalized       Code = "not_finalized"
+	SessionNotActive   Code = "session_not_active"
+	SessionClosed      Code = "session_closed"
+	SessionFull        Code = "session_full"
+	SeatForeign        Code = "seat_foreign"
+	SeatCompleted      Code = "seat_completed"
+	SeatExpired        Code = "seat_expired"
+	TicketFinal        Code = "ticket_final"
+	TicketNotOffered   Code = "ticket_not_offered"
+	BackfillNotEnabled Code = "backfill_not_enabled"
+	WorldBusy          Code = "world_busy"
+	WorldNotReady      Code = "world_not_ready"
+	CursorExpired      Code = "cursor_expired"
+	QuotaExceeded      Code = "quota_exceeded"
+	RateLimited        Code = "rate_limited"
+	Unauthenticated    Code = "unauthenticated"
+	Forbidden          Code = "forbidden"
+	Unavailable        Code = "unavailable"
+	StoreFailed        Code = "store_failed"
+	Unsupported        Code = "unsupported"
 )
 
 // Kind returns the class of c. A code from a newer Berth counts as internal.
@@ -68,8 +72,8 @@ func (c Code) Kind() Kind {
 		return KindNotFound
 	case KeyReused, NameTaken:
 		return KindConflict
-	case InUse, PlacementFinal, NotFinalized, SessionNotActive, SessionClosed,
-		SeatCompleted, SeatExpired, WorldBusy, WorldNotReady, CursorExpired:
+	case InUse, AliasTerminal, PlacementFinal, NotFinalized, SessionNotActive, SessionClosed,
+		SeatCompleted, SeatExpired, TicketFinal, TicketNotOffered, BackfillNotEnabled, WorldBusy, WorldNotReady, CursorExpired:
 		return KindWrongState
 	case SessionFull, QuotaExceeded, RateLimited:
 		return KindExhausted

@@ -23,3 +23,11 @@ func (p *Problems) Check(field string, err error) {
 		p.Addf(field, "%v", err)
 	}
 }
+
+// Err returns the first problem as a refusal, or nil.
+func (p Problems) Err() error {
+	if len(p) == 0 {
+		return nil
+	}
+	return Invalid.Errorf("%s: %s", p[0].Field, p[0].Message)
+}

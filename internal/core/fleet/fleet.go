@@ -25,7 +25,10 @@ const (
 
 // Spec is the body of a Fleet manifest. docs/manifests.md explains each field.
 type Spec struct {
+	record.Labels
 	Game         string            `json:"game"`
+	Anywhere     bool              `json:"anywhere,omitempty"`
+	Command      []string          `json:"command,omitempty"`
 	Regions      []string          `json:"regions,omitempty"`
 	Warm         int               `json:"warm"`
 	Max          int               `json:"max"`
@@ -34,9 +37,28 @@ type Spec struct {
 	PlayerQuota  int               `json:"playerQuota"`
 	AckTimeout   game.Duration     `json:"ackTimeout"`
 	SeatTimeout  game.Duration     `json:"seatTimeout"`
-	JoinTimeout  game.Duration     `json:"joinTimeout"`
+	JoinTimeout  game.Duration     `json:"joinTimeout,omitempty"`
 	TimeLimit    game.Duration     `json:"timeLimit,omitempty"`
 	EmptyTimeout game.Duration     `json:"emptyTimeout,omitempty"`
+	Scaling      Scaling           `json:"scaling,omitzero"`
+	Scheduling   Scheduling        `json:"scheduling,omitempty"`
+	Cost         float64           `json:"cost,omitempty"`
+	Browser      Browser           `json:"browser,omitempty"`
+}
+
+// Browser is what players may do with the sessions of a fleet that they did not ask for.
+type Browser string
+
+// The choices. The empty one is BrowseList.
+const (
+	BrowseOff  Browser = "off"
+	BrowseList Browser = "list"
+	BrowseJoin Browser = "join"
+)
+
+// Choices lists the values that a manifest may use.
+func (Browser) Choices() []string {
+	return []string{string(BrowseOff), string(BrowseList), string(BrowseJoin)}
 }
 
 // DefaultSpec returns the values that a manifest starts from.
@@ -53,9 +75,15 @@ func DefaultSpec() Spec {
 
 // Validate lists what is wrong with the fleet, whatever its game is.
 func (s Spec) Validate() fault.Problems {
-	var problems fault.Problems
-	if s.Game == "" {
+	problems := s.Labels.Validate()
+	switch {
+	case s.Game == "" && !s.Anywhere:
 		problems.Addf("game", "is required: the name of a Game or of a preset")
+	case s.Anywhere && (s.Game != "" || len(s.Command) > 0 || s.Warm > 0 || s.Scaling.IsSet()):
+		problems.Addf("anywhere", "Berth starts no server of this fleet, so it takes no game, command, warm or scaling")
+	}
+	if s.Cost < 0 {
+		problems.Addf("cost", "must not be negative")
 	}
 	if s.Max < 0 || s.Max > maxServers {
 		problems.Addf("max", "must be between 0 and %d", maxServers)
@@ -79,6 +107,7 @@ func (s Spec) Validate() fault.Problems {
 		}
 	}
 	s.validateOptions(&problems)
+	s.validateScaling(&problems)
 	return problems
 }
 
@@ -92,12 +121,21 @@ type Fleet struct {
 	Spec Spec   `json:"spec"`
 	// Game is a copy of the game or preset that Spec names.
 	Game game.Spec `json:"game"`
+	// Pinned says that Game is the fleet's own instead, until the fleet or that game is applied.
+	Pinned  bool    `json:"pinned,omitempty"`
+	Rollout Rollout `json:"rollout,omitzero"`
 	// Revision changes whenever a server started now would differ from one started before.
 	Revision string `json:"revision"`
 	// LaunchOptions lists the options that are fixed when a server starts.
 	LaunchOptions []string `json:"launchOptions,omitempty"`
 	// Crashes holds the present crash loops by node, so that one broken machine delays no other.
 	Crashes map[string]CrashLoop `json:"crashes,omitempty"`
+	// Expendable is what its new sessions start with.
+	Expendable bool `json:"expendable,omitempty"`
+	// InstanceType is what CreateFleet was given. No decision depends on it.
+	InstanceType string `json:"instanceType,omitempty"`
+	// Frozen lists the regions that were given a size only to pause their scaling, and lose it when that resumes.
+	Frozen []string `json:"frozen,omitempty"`
 }
 
 // Meta implements record.Record.
@@ -105,6 +143,8 @@ func (f Fleet) Meta() record.Meta {
 	state := "active"
 	if len(f.Crashes) > 0 {
 		state = "crashing"
+	} else if f.Rollout.State == Halted {
+		state, f.Reason = string(Halted), f.Rollout.Reason
 	}
 	return record.Meta{Header: f.Header, Kind: record.Fleet, State: state}
 }

@@ -21,13 +21,14 @@ var hostPattern = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]{0,251}[a-zA-Z0-
 
 // Offer is what a node has to give.
 type Offer struct {
-	Name       string `json:"name"`
-	Region     string `json:"region"`
-	Address    string `json:"address"`
-	DNSName    string `json:"dnsName,omitempty"`
-	FirstPort  int    `json:"firstPort"`
-	LastPort   int    `json:"lastPort"`
-	MaxServers int    `json:"maxServers"`
+	Name       string  `json:"name"`
+	Region     string  `json:"region"`
+	Address    string  `json:"address"`
+	DNSName    string  `json:"dnsName,omitempty"`
+	FirstPort  int     `json:"firstPort"`
+	LastPort   int     `json:"lastPort"`
+	MaxServers int     `json:"maxServers"`
+	Runtime    Runtime `json:"runtime,omitempty"`
 }
 
 // Validate refuses an offer that players or games could not use.
@@ -43,6 +44,8 @@ func (o Offer) Validate() error {
 		return fault.Invalid.Errorf("the DNS name %s is not a host name", words.Quote(o.DNSName))
 	case o.FirstPort < 1 || o.FirstPort > o.LastPort || o.LastPort > HighestPort:
 		return fault.Invalid.Errorf("the port range %d-%d must rise, and lie between 1 and %d", o.FirstPort, o.LastPort, HighestPort)
+	case o.Runtime != Processes && o.Runtime != Kubernetes:
+		return fault.Invalid.Errorf("this control does not know the runtime %s", words.Quote(string(o.Runtime)))
 	case o.MaxServers < 1:
 		return fault.Invalid.Errorf("the server limit must be at least 1")
 	}

@@ -42,6 +42,7 @@ type Server struct {
 	Fleet    string      `json:"fleet"`
 	Game     string      `json:"game,omitempty"`
 	Revision string      `json:"revision"`
+	Build    string      `json:"build,omitempty"`
 	Node     string      `json:"node"`
 	Region   string      `json:"region"`
 	// Options and Variant come from Fleet.Launch.
@@ -69,6 +70,9 @@ type Server struct {
 	Exit     *Exit          `json:"exit,omitempty"`
 	// Detached says that the server has a session and its SDK is not connected.
 	Detached bool `json:"detached,omitempty"`
+
+	// Process is set if somebody else started the server, on the compute whose id is in Node.
+	Process *Process `json:"process,omitempty"`
 }
 
 // Meta implements record.Record.

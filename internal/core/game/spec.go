@@ -28,6 +28,8 @@ func (g Game) Meta() record.Meta {
 
 // Spec is the body of a Game manifest. docs/manifests.md explains each field.
 type Spec struct {
+	Image        string              `json:"image,omitempty"`
+	Build        string              `json:"build,omitempty"`
 	Command      []string            `json:"command,omitempty"`
 	Directory    string              `json:"directory,omitempty"`
 	Ports        map[string]Protocol `json:"ports,omitempty"`
@@ -68,13 +70,23 @@ type SDK string
 
 // The server SDKs.
 const (
-	NoSDK    SDK = ""
-	Berth    SDK = "berth"
-	GameLift SDK = "gamelift"
+	NoSDK     SDK = ""
+	Berth     SDK = "berth"
+	GameLift  SDK = "gamelift"
+	GameLift3 SDK = "gamelift3"
+	GameLift4 SDK = "gamelift4"
 )
 
 // Choices lists the values that a manifest may use.
-func (SDK) Choices() []string { return []string{string(Berth), string(GameLift)} }
+func (SDK) Choices() []string {
+	return []string{string(Berth), string(GameLift), string(GameLift3), string(GameLift4)}
+}
+
+// IsGameLift reports whether s is any version of the GameLift Server SDK. GameLift itself is version 5.
+func (s SDK) IsGameLift() bool { return s == GameLift || s.IsOldGameLift() }
+
+// IsOldGameLift reports whether s is version 3 or 4.
+func (s SDK) IsOldGameLift() bool { return s == GameLift3 || s == GameLift4 }
 
 // Signal is a signal that asks a process to stop.
 type Signal string
@@ -140,7 +152,7 @@ func (l Logs) WithDefaults() Logs {
 
 // StartTimeout is how long a server may take to get ready.
 func (s Spec) StartTimeout() time.Duration {
-	if s.Ready.SDK == GameLift {
+	if s.Ready.SDK.IsGameLift() {
 		// GameLift allows 5 minutes to InitSDK and 5 more to ProcessReady.
 		return s.Ready.Timeout.Or(10 * time.Minute)
 	}
@@ -150,7 +162,7 @@ func (s Spec) StartTimeout() time.Duration {
 // HealthTimeout is how long a ready server may go without a sign of health. Zero means for ever.
 func (s Spec) HealthTimeout() time.Duration {
 	switch s.Ready.SDK {
-	case GameLift:
+	case GameLift, GameLift3, GameLift4:
 		// Three of the SDK's heartbeats, which come up to 70 seconds apart.
 		return s.Health.Timeout.Or(210 * time.Second)
 	case Berth:
@@ -163,7 +175,7 @@ func (s Spec) HealthTimeout() time.Duration {
 
 // StopTimeout is how long a server has between being asked to stop and being killed.
 func (s Spec) StopTimeout() time.Duration {
-	if s.Ready.SDK == GameLift {
+	if s.Ready.SDK.IsGameLift() {
 		return s.Stop.Timeout.Or(5 * time.Minute)
 	}
 	return s.Stop.Timeout.Or(30 * time.Second)

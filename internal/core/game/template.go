@@ -17,6 +17,7 @@ const literalBraces = `"{{"`
 // The placeholders that every template may use, beside port.NAME, option.NAME and secret.NAME.
 const (
 	VarBind     = "bind"
+	VarBuild    = "build"
 	VarDir      = "dir"
 	VarFleet    = "fleet"
 	VarHost     = "host"
@@ -26,6 +27,9 @@ const (
 	VarCertFile = "tls.cert"
 	VarKeyFile  = "tls.key"
 )
+
+// InBuild starts a path in the game's build.
+const InBuild = "{{" + VarBuild + "}}"
 
 // The placeholders of stop.notice.
 const (

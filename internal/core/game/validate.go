@@ -29,6 +29,7 @@ var variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 func (s Spec) Validate() fault.Problems {
 	var problems fault.Problems
 	s.validateProcess(&problems)
+	s.validateImage(&problems)
 	s.validateFiles(&problems)
 	s.validateReady(&problems)
 	s.validateStop(&problems)
@@ -49,7 +50,7 @@ func (s Spec) Warnings() (warnings []string) {
 }
 
 func (s Spec) validateProcess(problems *fault.Problems) {
-	if len(s.Command) == 0 || s.Command[0] == "" {
+	if len(s.Command) == 0 && !s.InPod() || len(s.Command) > 0 && s.Command[0] == "" {
 		problems.Addf("command", `is required: the program and its arguments, such as ["./server", "--port", "{{port.game}}"]`)
 	}
 	variables := map[string]string{}
@@ -169,7 +170,7 @@ func (s Spec) validateBounds(problems *fault.Problems) {
 }
 
 func (s Spec) validateTemplates(problems *fault.Problems) {
-	known := []string{VarBind, VarDir, VarFleet, VarHost, VarRegion, VarSeats, VarServer, VarCertFile, VarKeyFile}
+	known := []string{VarBind, VarBuild, VarDir, VarFleet, VarHost, VarRegion, VarSeats, VarServer, VarCertFile, VarKeyFile}
 	for _, name := range words.Keys(s.Ports) {
 		known = append(known, "port."+name)
 	}
@@ -187,6 +188,10 @@ func (s Spec) validateTemplates(problems *fault.Problems) {
 			switch {
 			case strings.HasPrefix(name, "option."):
 				// The fleet decides which options exist.
+			case name == VarBuild && s.Build == "":
+				problems.Addf(t.field, "uses %s, but the game names no build", InBuild)
+			case name == VarBuild && strings.HasPrefix(t.text, InBuild+"/") && !strings.HasPrefix(path.Clean(t.text)+"/", InBuild+"/"):
+				problems.Addf(t.field, "leads out of the build")
 			case name == "port":
 				problems.Addf(t.field, "a port needs its name, such as {{port.%s}}", MainPort(s.Ports))
 			case !slices.Contains(known, name):

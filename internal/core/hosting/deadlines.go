@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/tending"
@@ -21,6 +21,7 @@ func Recover(tx state.Tx) {
 	for node := range tx.Nodes.All() {
 		tx.Links[node.ID] = state.Link{HeardAt: tx.Now}
 	}
+	recoverComputes(tx)
 	restartPlacements(tx)
 	for f := range tx.Fleets.All() {
 		// A fleet that this version's preset does not fit keeps its copy of the old one.
@@ -39,22 +40,24 @@ func restartPlacements(tx state.Tx) {
 }
 
 func restartPlacement(tx state.Tx, p session.Placement) {
-	p.Deadline = later(p.Deadline, tx.Now.Add(p.Timeout))
+	p.Deadline = moment.Later(p.Deadline, tx.Now.Add(p.Timeout))
 	tx.Placements.Put(p)
 }
 
 // Tick does what falls due without any message. It runs a few times a second.
 func Tick(tx state.Tx) {
-	if tx.Now.Sub(tx.TickedAt) >= exchange.OutageGap {
-		// Control was paused, and the nodes have not been heard since.
+	if tx.WasPaused() {
+		// The nodes have not been heard since.
+		recoverComputes(tx)
 		restartPlacements(tx)
 		return
 	}
 	tx.TickedAt = tx.Now
+	tickComputes(tx)
 	for p := range tx.Placements.All() {
 		switch {
 		case p.Ended():
-		case !tx.Now.Before(p.Deadline) && !waitsOutSilence(tx, p):
+		case !tx.Now.Before(p.Deadline) && !waitsOutSilence(tx, p) && !waitsForBuild(tx, p):
 			reason := fmt.Sprintf("no session within %s; it was %s", p.Timeout, p.Reason)
 			if !strings.Contains(reason, p.LastFailure) {
 				reason += "; an earlier server failed: " + p.LastFailure
@@ -67,6 +70,7 @@ func Tick(tx state.Tx) {
 	for f := range tx.Fleets.Where(func(f *fleet.Fleet) bool { return len(f.Crashes) > 0 }) {
 		forgetCrashLoops(tx, f)
 	}
+	expireUploads(tx)
 	tending.Tick(tx)
 	tx.UnsettleAll()
 }
@@ -84,16 +88,9 @@ func leaveSilentNode(tx state.Tx, p session.Placement) {
 		return
 	}
 	f, _ := tx.Fleets.Get(p.FleetID)
-	if len(newPool(tx, f).nodesFor(p)) > 0 {
+	if len(newPool(tx, f).nodesIn(choices(p))) > 0 || p.Route != nil && len(p.Route.Choices) > 1 {
 		stopServer(tx, s.Server, fleet.StopAbandoned, "its node fell silent before the game acknowledged the session")
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 // postponeDeadlines takes an outage of the given length out of a node's deadlines.
@@ -120,16 +117,16 @@ func restartWaits(tx state.Tx, server fleet.Server) {
 	}
 	for seat := range tx.TakenSeats.All(s.ID) {
 		if seat.State == session.SeatReserved {
-			seat.AcceptBy = later(seat.AcceptBy, tx.Now.Add(s.SeatTimeout))
+			seat.AcceptBy = moment.Later(seat.AcceptBy, tx.Now.Add(s.SeatTimeout))
 			tx.Seats.Put(seat)
 		}
 	}
 	if !s.AckBy.IsZero() {
-		s.AckBy = later(s.AckBy, tx.Now.Add(s.AckTimeout))
+		s.AckBy = moment.Later(s.AckBy, tx.Now.Add(s.AckTimeout))
 		tx.Sessions.Put(s)
 	}
 	if !s.JoinBy.IsZero() {
-		s.JoinBy = later(s.JoinBy, tx.Now.Add(s.JoinTimeout))
+		s.JoinBy = moment.Later(s.JoinBy, tx.Now.Add(s.JoinTimeout))
 		tx.Sessions.Put(s)
 	}
 }

@@ -27,45 +27,73 @@ const (
 
 // Request asks for a session. At most one of Region and Latencies is set.
 type Request struct {
-	Fleet      string
-	Region     string
-	Latencies  []session.Latency
-	MaxLatency float64
-	Settings   session.Settings
-	Timeout    time.Duration
+	// Fleet, which may be an alias, or Queue is set.
+	Fleet, Queue string
+	Region       string
+	Latencies    []session.Latency
+	MaxLatency   float64
+	// Preferred and OnlyPreferred are session.Wishes, for a queue.
+	Preferred     []string
+	OnlyPreferred bool
+	// Strict refuses a placement for which its queue has no choice. Without it, that waits out its time, as in GameLift.
+	Strict   bool
+	Settings session.Settings
+	Timeout  time.Duration
+	// These are as in session.Placement.
+	Party             []session.Guest
+	Name, SessionName string
+	OneSession        bool
+	// Match is the match that asks, and MatchRegions are those that its rules allow, best first.
+	Match        string
+	MatchRegions []string
 }
 
 // Place queues a placement. The caller has made sure that key is new; digest is stored with it.
-func Place(tx state.Tx, caller access.Caller, request Request, key, digest string) (session.Placement, error) {
-	f, err := FindFleet(tx.State, caller.Project, request.Fleet)
-	if err != nil {
-		return session.Placement{}, err
-	}
-	settings := request.Settings
-	settings.Seats = cmp.Or(settings.Seats, f.Spec.Seats)
-	regions, regionErr := acceptableRegions(tx, f, request)
-	if err := cmp.Or(checkSettings(f, caller.Player, settings), regionErr); err != nil {
-		return session.Placement{}, err
-	}
+func Place(tx state.Tx, caller access.Caller, request Request, key, digest string) (p session.Placement, err error) {
 	if request.Timeout < 0 || request.Timeout > maxPlacementTimeout {
-		return session.Placement{}, fault.Invalid.Errorf("the time-out must be above zero and at most %s", maxPlacementTimeout)
+		return p, fault.Invalid.Errorf("the time-out must be above zero and at most %s", maxPlacementTimeout)
 	}
-	if err := checkQuota(tx, f, caller.Player); err != nil {
+	if request.Queue != "" {
+		p, err = throughQueue(tx, caller, request)
+	} else {
+		p, err = onFleet(tx, caller, request)
+	}
+	if err := cmp.Or(err, checkParty(request.Party, p.Settings.Seats)); err != nil {
 		return session.Placement{}, err
 	}
-	timeout := cmp.Or(request.Timeout, min(f.Game.StartTimeout()+time.Duration(f.Spec.AckTimeout), maxPlacementTimeout))
-	p := session.Placement{
-		Header: tx.Header(tx.NewID("plc"), caller.Project),
-		State:  session.Pending, FleetID: f.ID, Fleet: f.Name, Regions: regions, Settings: settings,
-		Token: caller.Token, Player: caller.Player, Key: key, Digest: digest,
-		Timeout: timeout, Deadline: tx.Now.Add(timeout), Patient: request.Timeout == 0,
-	}
+	p.Header, p.State, p.Deadline = tx.Header(tx.NewID("plc"), caller.Project), session.Pending, tx.Now.Add(p.Timeout)
+	p.Token, p.Player, p.Key, p.Digest, p.Match = caller.Token, caller.Player, key, digest, request.Match
+	p.Party, p.Name, p.SessionName, p.OneSession = request.Party, request.Name, request.SessionName, request.OneSession
 	tx.Placements.Put(p)
 	return p, nil
 }
 
+func onFleet(tx state.Tx, caller access.Caller, request Request) (p session.Placement, err error) {
+	f, err := Resolve(tx.State, caller.Project, request.Fleet)
+	if err != nil {
+		return p, err
+	}
+	p = session.Placement{
+		FleetID: f.ID, Fleet: f.Name, Settings: request.Settings, Patient: request.Timeout == 0,
+		Timeout: cmp.Or(request.Timeout, min(startTimeout(f)+time.Duration(f.Spec.AckTimeout), maxPlacementTimeout)),
+	}
+	p.Settings.Seats = cmp.Or(p.Settings.Seats, min(f.Spec.Seats, f.Goal().Spec.Seats))
+	p.Regions, err = acceptableRegions(tx, f, request)
+	return p, cmp.Or(checkSettings(f, caller.Player, p.Settings), err, checkQuota(tx, f, caller.Player))
+}
+
+func checkParty(party []session.Guest, seats int) error {
+	switch {
+	case len(party) == 0:
+		return nil
+	case len(party) > seats:
+		return fault.Invalid.Errorf("%d players do not fit into %d seats", len(party), seats)
+	}
+	return session.CheckParty(party)
+}
+
 func checkSettings(f fleet.Fleet, player string, settings session.Settings) error {
-	if err := cmp.Or(settings.Validate(maxSeats(f, player)), f.CheckOptions(settings.Options)); err != nil || player == "" {
+	if err := cmp.Or(settings.Validate(MaxSeats(f, player)), f.CheckOptions(settings.Options)); err != nil || player == "" {
 		return err
 	}
 	// GameLift games get options and properties in one map, and trust the options to be vetted.
@@ -77,8 +105,8 @@ func checkSettings(f fleet.Fleet, player string, settings session.Settings) erro
 	return words.CheckSize("a player's session data", settings.Data, maxPlayerData)
 }
 
-// maxSeats lets a backend exceed the fleet's seats where the game is told of it through its SDK.
-func maxSeats(f fleet.Fleet, player string) int {
+// MaxSeats lets a backend exceed the fleet's seats where the game is told of it through its SDK.
+func MaxSeats(f fleet.Fleet, player string) int {
 	if player != "" || f.Game.Ready.SDK == game.NoSDK {
 		return f.Spec.Seats
 	}
@@ -86,7 +114,7 @@ func maxSeats(f fleet.Fleet, player string) int {
 }
 
 func checkQuota(tx state.Tx, f fleet.Fleet, player string) error {
-	if tx.Queue.Count(f.ID) >= maxQueue {
+	if tx.Unserved.Count(f.ID) >= maxQueue {
 		return fault.QuotaExceeded.Errorf("%d placements already wait in fleet %s; try again later", maxQueue, f.Name)
 	}
 	if player == "" {
@@ -102,38 +130,54 @@ func checkQuota(tx state.Tx, f fleet.Fleet, player string) error {
 	return nil
 }
 
-// knownRegions lists the regions that a fleet names, or else all that have a node.
-func knownRegions(s *state.State, f fleet.Fleet) []string {
+// KnownRegions lists the regions that a fleet names, or else all that have a machine for it.
+func KnownRegions(s *state.State, f fleet.Fleet) []string {
 	if len(f.Spec.Regions) > 0 {
 		return f.Spec.Regions
 	}
 	var regions []string
-	for node := range s.Nodes.All() {
-		regions = append(regions, node.Offer.Region)
+	for _, machine := range machinesOf(s, f) {
+		regions = append(regions, machine.Offer.Region)
 	}
 	slices.Sort(regions)
 	return slices.Compact(regions)
 }
 
+// machinesOf returns a fleet's computes, or else every node that can run its game at a version that may serve.
+func machinesOf(s *state.State, f fleet.Fleet) (machines []fleet.Node) {
+	if !f.Spec.Anywhere {
+		// A rollout between processes and pods needs both kinds of node.
+		both := f.Rollout.Open() && slices.ContainsFunc(f.Versions(), func(v fleet.Version) bool { return v.Game.InPod() != f.Game.InPod() })
+		return slices.Collect(s.Nodes.Where(func(node *fleet.Node) bool { return both || node.Offer.Runs(f.Game) }))
+	}
+	for c := range s.ComputesByFleet.Scan(f.ID) {
+		machines = append(machines, c.AsNode())
+	}
+	return machines
+}
+
 func acceptableRegions(tx state.Tx, f fleet.Fleet, request Request) ([]string, error) {
 	switch {
+	case request.Match != "":
+		return request.MatchRegions, nil
 	case request.Region != "" && len(request.Latencies) > 0:
 		return nil, fault.Invalid.Errorf("give a region or latencies, not both")
 	case len(request.Latencies) > 0:
-		return regionsByLatency(knownRegions(tx.State, f), request)
+		return regionsByLatency(KnownRegions(tx.State, f), request)
 	case request.MaxLatency != 0:
 		return nil, fault.Invalid.Errorf("a latency limit needs latencies")
 	case request.Region == "":
 		return nil, nil
 	}
-	region, known := fleet.RegionName(request.Region), knownRegions(tx.State, f)
+	region, known := fleet.RegionName(request.Region), KnownRegions(tx.State, f)
 	if !slices.Contains(known, region) {
 		return nil, fault.UnknownRegion.Errorf("fleet %s has no region %s; %s", f.Name, words.Quote(request.Region), words.Hint(region, known))
 	}
 	return []string{region}, nil
 }
 
-func regionsByLatency(known []string, request Request) ([]string, error) {
+// checkedLatencies returns a request's latencies under the names by which regions are compared.
+func checkedLatencies(request Request) ([]session.Latency, error) {
 	const maxLatencies = session.MaxSeats * fleet.MaxRegions
 	isTime := func(millis float64) bool { return millis >= 0 && !math.IsInf(millis, 0) }
 	if len(request.Latencies) > maxLatencies {
@@ -145,6 +189,14 @@ func regionsByLatency(known []string, request Request) ([]string, error) {
 			return nil, fault.Invalid.Errorf("a latency must be a number of milliseconds, zero or more")
 		}
 		latencies[i].Region = fleet.RegionName(l.Region)
+	}
+	return latencies, nil
+}
+
+func regionsByLatency(known []string, request Request) ([]string, error) {
+	latencies, err := checkedLatencies(request)
+	if err != nil {
+		return nil, err
 	}
 	rank := func(limit float64) []string {
 		return slices.DeleteFunc(session.RankRegions(latencies, limit), func(region string) bool { return !slices.Contains(known, region) })
@@ -187,10 +239,13 @@ func requeue(tx state.Tx, p session.Placement, reason string, blame bool) {
 	if blame {
 		p.Failures, p.FailedServer, p.LastFailure = p.Failures+1, p.Server, reason
 	}
-	p = detach(tx, p, reason)
-	if p.Failures >= maxFailures {
+	lostItsOne := p.OneSession && p.State == session.Offered
+	switch p = detach(tx, p, reason); {
+	case lostItsOne:
+		p.Move(session.Unplaceable, tx.Now, reason)
+	case p.Failures >= maxFailures:
 		p.Move(session.Unplaceable, tx.Now, fmt.Sprintf("%d servers failed in a row: %s", p.Failures, reason))
-	} else {
+	default:
 		p.Move(session.Pending, tx.Now, "trying another server: "+reason)
 	}
 	tx.Placements.Put(p)
@@ -207,19 +262,28 @@ func detach(tx state.Tx, p session.Placement, reason string) session.Placement {
 		s.Move(session.Failed, tx.Now, reason)
 		tx.Sessions.Put(s)
 	}
-	p.Server, p.Session = "", ""
+	if p.OneSession && p.Session != "" {
+		// Its requester has that id, and a repeat of the request gets it again.
+		p.LostSession = p.Session
+	}
+	if p.Server, p.Session = "", ""; p.Route != nil {
+		p.FleetID, p.Fleet = "", ""
+	}
 	return p
 }
 
 // offer gives a ready server a new session for p.
 func offer(tx state.Tx, f fleet.Fleet, p session.Placement, server fleet.Server) {
 	p = detach(tx, p, "")
-	node, _ := tx.Nodes.Get(server.Node)
+	node, id := tx.Machine(server.Node), tx.NewID(session.IDPrefix)
+	if p.SessionName != "" {
+		id += "/" + p.SessionName
+	}
 	s := session.Session{
-		Header: tx.Header(tx.NewID("gsess"), p.Project),
+		Header: tx.Header(id, p.Project),
 		State:  session.Activating, FleetID: f.ID, Fleet: f.Name, Placement: p.ID, Server: server.ID, Node: server.Node,
 		Endpoint: session.Endpoint{Region: server.Region, Host: server.Host, DNSName: node.Offer.DNSName, Ports: server.Ports},
-		Settings: p.Settings, Player: p.Player, MaxSeats: maxSeats(f, p.Player),
+		Settings: p.Settings, Player: p.Player, Match: p.Match, MaxSeats: MaxSeats(f, p.Player), Expendable: f.Expendable,
 		AckTimeout: time.Duration(f.Spec.AckTimeout), SeatTimeout: time.Duration(f.Spec.SeatTimeout), TimeLimit: time.Duration(f.Spec.TimeLimit),
 		AckBy: tx.Now.Add(time.Duration(f.Spec.AckTimeout)),
 	}
@@ -234,7 +298,7 @@ func offer(tx state.Tx, f fleet.Fleet, p session.Placement, server fleet.Server)
 	server.Move(fleet.Hosting, tx.Now, "")
 	tx.Servers.Put(server)
 
-	p.Server, p.Session = server.ID, s.ID
+	p.FleetID, p.Fleet, p.Server, p.Session = f.ID, f.Name, server.ID, s.ID
 	p.Move(session.Offered, tx.Now, "waiting for the game to acknowledge the session")
 	tx.Placements.Put(p)
 }
@@ -253,7 +317,7 @@ func fulfil(tx state.Tx, server fleet.Server, finalization map[string]string) {
 	tx.Sessions.Put(s)
 
 	p, _ := tx.Placements.Get(server.Placement)
-	p.Endpoint, p.Finalization = s.Endpoint, finalization
+	p.Endpoint, p.Finalization, p.Seats = s.Endpoint, finalization, seatParty(tx, s, p.Party)
 	p.Move(session.Fulfilled, tx.Now, "")
 	tx.Placements.Put(p)
 

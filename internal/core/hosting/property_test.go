@@ -1,42 +1,24 @@
 package hosting_test
 
 import (
-	"flag"
 	"fmt"
 	"maps"
-	"os"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/berth/berth/internal/core/coretest"
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/hosting"
-	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
 )
 
-// The seed is fixed, so that a run can be repeated. To search further: go test -rapid.seed=0 -rapid.checks=100000.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "20261225", "rapid.checks": "300", "rapid.steps": "80"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
-
-func pick[T any](t *rapid.T, from []T) T {
-	if len(from) == 0 {
-		t.Skip("nothing to choose from")
-	}
-	return from[rapid.IntRange(0, len(from)-1).Draw(t, "index")]
-}
+func TestMain(m *testing.M) { coretest.Main(m) }
 
 // modelSeat is the ledger as the manual describes it, written without the real one.
 type modelSeat struct {
@@ -51,7 +33,7 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 	const timeout = 4 * time.Second
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
-		w.addNode("n", "eu", 10)
+		w.AddNode("n", "eu", 10)
 		capacity, closed := rapid.IntRange(1, 5).Draw(t, "seats"), false
 		_ = w.apply("reportsJoins: false", fmt.Sprintf("seats: %d\nseatTimeout: %s", capacity, timeout))
 		own, other := w.host().ID, w.host().ID
@@ -72,10 +54,10 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 		}
 		refusals := map[session.SeatState]fault.Code{"completed": fault.SeatCompleted, "timed_out": fault.SeatExpired}
 		afterOutage := func() {
-			w.now = w.now.Add(time.Hour)
-			w.connect("n")
+			w.Now = w.Now.Add(time.Hour)
+			w.Connect("n")
 			for _, s := range model {
-				s.expiresAt = w.now.Add(timeout)
+				s.expiresAt = w.Now.Add(timeout)
 			}
 		}
 
@@ -94,7 +76,7 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 					expect(err, "")
 					for i, player := range party {
 						if held[player] == nil {
-							model = append(model, &modelSeat{seats[i].ID, player, "reserved", w.now.Add(timeout)})
+							model = append(model, &modelSeat{seats[i].ID, player, "reserved", w.Now.Add(timeout)})
 						} else if held[player].id != seats[i].ID {
 							t.Fatalf("%s has two seats", player)
 						}
@@ -102,15 +84,18 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 				}
 			},
 			"reserve in vain": func(*rapid.T) {
-				w.failCommit = true
+				w.FailCommit = true
 				if _, err := w.reserve(own, "z"); err == nil {
 					t.Fatalf("a seat was given without a commit")
 				}
-				w.failCommit = false
+				w.FailCommit = false
 			},
 			"accept": func(t *rapid.T) {
-				s, in := pick(t, model), pick(t, []string{own, own, other})
-				err := w.do(func(tx state.Tx) error { _, err := hosting.Accept(tx, find[session.Seat](w, s.id), in, ""); return err })
+				s, in := coretest.Pick(t, model), coretest.Pick(t, []string{own, own, other})
+				err := w.Do(func(tx state.Tx) error {
+					_, err := hosting.Accept(tx, coretest.Find[session.Seat](w.Control, s.id), in, "")
+					return err
+				})
 				if in == other {
 					expect(err, fault.SeatForeign)
 				} else if expect(err, refusals[s.state]); s.taken() {
@@ -118,9 +103,9 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 				}
 			},
 			"remove": func(t *rapid.T) {
-				s := pick(t, model)
-				err := w.do(func(tx state.Tx) error {
-					_, err := hosting.Remove(tx, find[session.Seat](w, s.id), own, "left")
+				s := coretest.Pick(t, model)
+				err := w.Do(func(tx state.Tx) error {
+					_, err := hosting.Remove(tx, coretest.Find[session.Seat](w.Control, s.id), own, "left")
 					return err
 				})
 				if s.state == "timed_out" {
@@ -132,8 +117,8 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 			},
 			"update": func(t *rapid.T) {
 				update := hosting.Update{Seats: new(rapid.IntRange(1, 5).Draw(t, "seats")), Closed: new(rapid.IntRange(0, 3).Draw(t, "closed") == 0)}
-				err := w.do(func(tx state.Tx) error {
-					_, err := hosting.UpdateSession(tx, find[session.Session](w, own), update)
+				err := w.Do(func(tx state.Tx) error {
+					_, err := hosting.UpdateSession(tx, coretest.Find[session.Session](w.Control, own), update)
 					return err
 				})
 				if *update.Seats < len(holders()) {
@@ -144,19 +129,19 @@ func TestTheSeatLedgerAgreesWithAModel(t *testing.T) {
 				}
 			},
 			"wait": func(t *rapid.T) {
-				w.pass(time.Duration(rapid.IntRange(1, 3).Draw(t, "seconds"))*time.Second, nil)
+				w.Pass(time.Duration(rapid.IntRange(1, 3).Draw(t, "seconds"))*time.Second, nil)
 				for _, s := range model {
-					if s.state == "reserved" && !w.now.Before(s.expiresAt) {
+					if s.state == "reserved" && !w.Now.Before(s.expiresAt) {
 						s.state = "timed_out"
 					}
 				}
 			},
-			"control is away": func(*rapid.T) { w.restartControl(); afterOutage() },
-			"agent is away":   func(*rapid.T) { w.disconnect("n"); w.pass(2*timeout, nil); afterOutage() },
+			"control is away": func(*rapid.T) { w.RestartControl(); afterOutage() },
+			"agent is away":   func(*rapid.T) { w.Disconnect("n"); w.Pass(2*timeout, nil); afterOutage() },
 			"": func(t *rapid.T) {
-				stored := all[session.Seat](w)
-				if len(stored) != len(model) || w.state.TakenSeats.Count(own) != len(holders()) {
-					t.Fatalf("%d seats are stored and %d taken, want %d and %d", len(stored), w.state.TakenSeats.Count(own), len(model), len(holders()))
+				stored := coretest.All[session.Seat](w.Control)
+				if len(stored) != len(model) || w.State.TakenSeats.Count(own) != len(holders()) {
+					t.Fatalf("%d seats are stored and %d taken, want %d and %d", len(stored), w.State.TakenSeats.Count(own), len(model), len(holders()))
 				}
 				for i, s := range model {
 					if stored[i].State != s.state || stored[i].Player != s.player {
@@ -173,7 +158,7 @@ func TestPlacementHoldsThroughAnyMixOfFaults(t *testing.T) {
 		w := newWorld(t)
 		names := []string{"a", "b", "c"}
 		for i, name := range names {
-			w.addNode(name, []string{"eu", "eu", "us"}[i], rapid.IntRange(1, 4).Draw(t, "slots"))
+			w.AddNode(name, []string{"eu", "eu", "us"}[i], rapid.IntRange(1, 4).Draw(t, "slots"))
 		}
 		reapply := func(t *rapid.T) {
 			limit := rapid.IntRange(1, 8).Draw(t, "max")
@@ -181,55 +166,60 @@ func TestPlacementHoldsThroughAnyMixOfFaults(t *testing.T) {
 				fmt.Sprintf("max: %d\nwarm: %d\nackTimeout: 3s\njoinTimeout: 20s", limit, rapid.IntRange(0, min(2, limit)).Draw(t, "warm")))
 		}
 		reapply(t)
+		w.mustDeclare("{kind: Queue, name: q, destinations: [f], timeout: 1m, latencyLimits: [{max: 50, for: 2s}]}")
 		anyGame := func(t *rapid.T) *exchange.Observed {
-			servers := w.agents[pick(t, names)].servers
-			return servers[pick(t, slices.Sorted(maps.Keys(servers)))]
+			servers := w.Agents[coretest.Pick(t, names)].Servers
+			return servers[coretest.Pick(t, slices.Sorted(maps.Keys(servers)))]
 		}
 		place := func(t *rapid.T) {
 			caller := backend
-			caller.Player = pick(t, []string{"", "", "alice"})
-			_, _ = w.place(caller, hosting.Request{
-				Region: pick(t, []string{"", "eu", "us"}), Timeout: pick(t, []time.Duration{0, 5 * time.Second}),
-				Settings: session.Settings{Options: map[string]string{"map": pick(t, []string{"a", "a", "b"})}},
-			})
+			caller.Player = coretest.Pick(t, []string{"", "", "alice"})
+			request := hosting.Request{
+				Fleet: "f", Region: coretest.Pick(t, []string{"", "eu", "us"}), Timeout: coretest.Pick(t, []time.Duration{0, 5 * time.Second}),
+				Settings: session.Settings{Options: map[string]string{"map": coretest.Pick(t, []string{"a", "a", "b"})}},
+			}
+			if caller.Player == "" && rapid.Bool().Draw(t, "queued") {
+				request.Fleet, request.Queue, request.Latencies = "", "q", latencies("x:eu=90 x:us=20")
+			}
+			_, _ = w.request(caller, request)
 		}
 		known := map[string]bool{}
 		t.Repeat(map[string]func(*rapid.T){
 			"place": place, "place again": place, "apply": reapply,
 			"abort": func(t *rapid.T) {
-				p := pick(t, all[session.Placement](w))
-				_ = w.do(func(tx state.Tx) error { _, err := hosting.Abort(tx, p); return err })
+				p := coretest.Pick(t, coretest.All[session.Placement](w.Control))
+				_ = w.Do(func(tx state.Tx) error { _, err := hosting.Abort(tx, p); return err })
 			},
-			"reserve": func(t *rapid.T) { _, _ = w.reserve(pick(t, all[session.Session](w)).ID, "p") },
+			"reserve": func(t *rapid.T) { _, _ = w.reserve(coretest.Pick(t, coretest.All[session.Session](w.Control)).ID, "p") },
 			"end": func(t *rapid.T) {
-				s := pick(t, all[session.Session](w))
-				_ = w.do(func(tx state.Tx) error { _, err := hosting.EndSession(tx, s, false); return err })
+				s := coretest.Pick(t, coretest.All[session.Session](w.Control))
+				_ = w.Do(func(tx state.Tx) error { _, err := hosting.EndSession(tx, s, false); return err })
 			},
 			"drain": func(t *rapid.T) {
-				name, deadline := pick(t, names), pick(t, []*time.Duration{nil, new(time.Minute)})
-				_ = w.do(func(tx state.Tx) error { return hosting.Drain(tx, name, deadline, "") })
-				_ = w.do(func(tx state.Tx) error { return hosting.Undrain(tx, pick(t, names)) })
+				name, deadline := coretest.Pick(t, names), coretest.Pick(t, []*time.Duration{nil, new(time.Minute)})
+				_ = w.Do(func(tx state.Tx) error { return hosting.Drain(tx, name, deadline, "") })
+				_ = w.Do(func(tx state.Tx) error { return hosting.Undrain(tx, coretest.Pick(t, names)) })
 			},
-			"one game goes on": func(t *rapid.T) { behave(anyGame(t)) },
-			"all games go on":  func(*rapid.T) { w.pass(time.Second, behave) },
-			"all games go far": func(*rapid.T) { w.pass(3*time.Second, behave) },
-			"games hang":       func(*rapid.T) { w.pass(4*time.Second, nil) },
+			"one game goes on": func(t *rapid.T) { coretest.Behave(anyGame(t)) },
+			"all games go on":  func(*rapid.T) { w.Pass(time.Second, coretest.Behave) },
+			"all games go far": func(*rapid.T) { w.Pass(3*time.Second, coretest.Behave) },
+			"games hang":       func(*rapid.T) { w.Pass(4*time.Second, nil) },
 			"a game crashes": func(t *rapid.T) {
 				seen := anyGame(t)
 				seen.Exit, seen.Crashed, seen.Ready = &fleet.Exit{Code: 1}, true, false
 			},
 			"a game ends":       func(t *rapid.T) { seen := anyGame(t); seen.SessionOver = seen.Session != "" },
-			"a report":          func(t *rapid.T) { w.sync(pick(t, names)) },
-			"an agent leaves":   func(t *rapid.T) { w.disconnect(pick(t, names)) },
-			"an agent connects": func(t *rapid.T) { w.connect(pick(t, names)) },
+			"a report":          func(t *rapid.T) { w.Sync(coretest.Pick(t, names)) },
+			"an agent leaves":   func(t *rapid.T) { w.Disconnect(coretest.Pick(t, names)) },
+			"an agent connects": func(t *rapid.T) { w.Connect(coretest.Pick(t, names)) },
 			"a node is wiped": func(t *rapid.T) {
-				name := pick(t, names)
-				clear(w.agents[name].servers)
-				w.disconnect(name)
-				w.connect(name)
+				name := coretest.Pick(t, names)
+				clear(w.Agents[name].Servers)
+				w.Disconnect(name)
+				w.Connect(name)
 			},
-			"control restarts": func(t *rapid.T) { w.restartControl(); w.connect(pick(t, names)) },
-			"a commit fails":   func(*rapid.T) { w.failCommit = true },
+			"control restarts": func(t *rapid.T) { w.RestartControl(); w.Connect(coretest.Pick(t, names)) },
+			"a commit fails":   func(*rapid.T) { w.FailCommit = true },
 			"":                 func(*rapid.T) { w.checkInvariants(known) },
 		})
 		w.heal()
@@ -238,96 +228,86 @@ func TestPlacementHoldsThroughAnyMixOfFaults(t *testing.T) {
 	})
 }
 
-func (w *world) require(ok bool, format string, args ...any) {
-	w.t.Helper()
-	if !ok {
-		w.t.Fatalf(format, args...)
-	}
-}
-
-func checkMirrored[T record.Record](w *world, table *state.Table[T]) {
-	live := slices.DeleteFunc(all[T](w), func(r T) bool { return r.Meta().Ended() })
-	inMemory := slices.Collect(table.All())
-	w.require(len(live)+len(inMemory) == 0 || reflect.DeepEqual(live, inMemory), "memory has %+v, but the store %+v", inMemory, live)
-}
-
 // checkInvariants holds after every step. known has the servers that it has seen before.
 func (w *world) checkInvariants(known map[string]bool) {
-	checkMirrored(w, w.state.Fleets)
-	checkMirrored(w, w.state.Servers)
-	checkMirrored(w, w.state.Placements)
-	checkMirrored(w, w.state.Sessions)
-	checkMirrored(w, w.state.Seats)
-	f := all[fleet.Fleet](w)[0]
+	coretest.CheckMirrored(w.Control, w.State.Fleets)
+	coretest.CheckMirrored(w.Control, w.State.Servers)
+	coretest.CheckMirrored(w.Control, w.State.Placements)
+	coretest.CheckMirrored(w.Control, w.State.Sessions)
+	coretest.CheckMirrored(w.Control, w.State.Seats)
+	f := coretest.All[fleet.Fleet](w.Control)[0]
 	onNode := map[string]int{}
-	for _, server := range all[fleet.Server](w) {
-		w.require(!server.Ended() || server.Reason != "", "%s ended without a reason", server.ID)
+	for _, server := range coretest.All[fleet.Server](w.Control) {
+		w.Require(!server.Ended() || server.Reason != "", "%s ended without a reason", server.ID)
 		if server.Ended() {
 			continue
 		}
 		onNode[server.Node]++
-		w.require(onNode[server.Node] <= w.agents[server.Node].offer.MaxServers, "node %s is over its limit", server.Node)
-		w.require(known[server.ID] || w.state.Servers.Len() <= f.Spec.Max, "%s was started beyond max", server.ID)
+		w.Require(onNode[server.Node] <= w.Agents[server.Node].Offer.MaxServers, "node %s is over its limit", server.Node)
+		w.Require(known[server.ID] || w.State.Servers.Len() <= f.Spec.Max, "%s was started beyond max", server.ID)
 		known[server.ID] = true
-		w.require(server.Placement == "" || find[session.Placement](w, server.Placement).Server == server.ID, "%s is held for nobody", server.ID)
-		w.require(server.Session == "" || !find[session.Session](w, server.Session).Ended(), "%s is held for an ended session", server.ID)
-		w.require(server.State != fleet.Hosting || server.Session != "", "%s hosts nothing", server.ID)
+		w.Require(server.Placement == "" || coretest.Find[session.Placement](w.Control, server.Placement).Server == server.ID, "%s is held for nobody", server.ID)
+		w.Require(server.Session == "" || !coretest.Find[session.Session](w.Control, server.Session).Ended(), "%s is held for an ended session", server.ID)
+		w.Require(server.State != fleet.Hosting || server.Session != "", "%s hosts nothing", server.ID)
 		if server.Stop != nil && server.Session != "" {
-			w.require(server.Stop.Cause != fleet.StopScaleDown && server.Stop.Cause != fleet.StopOutdated, "%s was taken from its players: %+v", server.ID, server.Stop)
+			w.Require(server.Stop.Cause != fleet.StopScaleDown && server.Stop.Cause != fleet.StopOutdated, "%s was taken from its players: %+v", server.ID, server.Stop)
 		}
 	}
-	for _, s := range all[session.Session](w) {
-		server, p := find[fleet.Server](w, s.Server), find[session.Placement](w, s.Placement)
-		w.require(s.Ended() || server.Session == s.ID && !server.Ended(), "%s has lost its server", s.ID)
-		w.require(s.State == session.Failed || p.Session == s.ID, "placement %s has two sessions", p.ID)
-		w.require((s.State != session.Failed && s.State != session.Activating) == (p.State == session.Fulfilled && p.Session == s.ID), "%+v belongs to %+v", s, p)
-		w.require(len(p.Regions) == 0 || slices.Contains(p.Regions, server.Region), "%s is in the wrong region", s.ID)
-		w.require(server.Options["map"] == p.Settings.Options["map"], "%s runs with the wrong options", s.ID)
-		if seen := w.agents[s.Node].servers[s.Server]; s.State == session.Active && seen != nil && seen.Session == s.ID {
-			w.require(seen.Acknowledged, "%s is active without an acknowledgement", s.ID)
+	for _, s := range coretest.All[session.Session](w.Control) {
+		server, p := coretest.Find[fleet.Server](w.Control, s.Server), coretest.Find[session.Placement](w.Control, s.Placement)
+		w.Require(s.Ended() || server.Session == s.ID && !server.Ended(), "%s has lost its server", s.ID)
+		w.Require(s.State == session.Failed || p.Session == s.ID, "placement %s has two sessions", p.ID)
+		w.Require((s.State != session.Failed && s.State != session.Activating) == (p.State == session.Fulfilled && p.Session == s.ID), "%+v belongs to %+v", s, p)
+		w.Require(len(p.Regions) == 0 || slices.Contains(p.Regions, server.Region), "%s is in the wrong region", s.ID)
+		w.Require(p.Route == nil || slices.ContainsFunc(p.Route.Choices, func(c session.Choice) bool {
+			return c.Region == server.Region && s.CreatedAt.Sub(p.CreatedAt) >= c.After
+		}), "%s is where its queue does not allow it yet", s.ID)
+		w.Require(server.Options["map"] == p.Settings.Options["map"], "%s runs with the wrong options", s.ID)
+		if seen := w.Agents[s.Node].Servers[s.Server]; s.State == session.Active && seen != nil && seen.Session == s.ID {
+			w.Require(seen.Acknowledged, "%s is active without an acknowledgement", s.ID)
 		}
 	}
 	players := 0
-	for _, p := range all[session.Placement](w) {
-		w.require(p.Ended() || p.Server == "" || find[fleet.Server](w, p.Server).Placement == p.ID, "%s waits for another's server", p.ID)
-		w.require(p.State == session.Fulfilled || p.Reason != "", "%s is %s without a reason", p.ID, p.State)
-		if p.Player != "" && (!p.Ended() || p.State == session.Fulfilled && !find[session.Session](w, p.Session).Ended()) {
+	for _, p := range coretest.All[session.Placement](w.Control) {
+		w.Require(p.Ended() || p.Server == "" || coretest.Find[fleet.Server](w.Control, p.Server).Placement == p.ID, "%s waits for another's server", p.ID)
+		w.Require(p.State == session.Fulfilled || p.Reason != "", "%s is %s without a reason", p.ID, p.State)
+		if p.Player != "" && (!p.Ended() || p.State == session.Fulfilled && !coretest.Find[session.Session](w.Control, p.Session).Ended()) {
 			players++
 		}
 	}
-	w.require(players <= f.Spec.PlayerQuota, "a player is over the quota")
-	for _, seat := range all[session.Seat](w) {
-		w.require(seat.Ended() || !find[session.Session](w, seat.Session).Ended(), "%s outlives its session", seat.ID)
+	w.Require(players <= f.Spec.PlayerQuota, "a player is over the quota")
+	for _, seat := range coretest.All[session.Seat](w.Control) {
+		w.Require(seat.Ended() || !coretest.Find[session.Session](w.Control, seat.Session).Ended(), "%s outlives its session", seat.ID)
 	}
 }
 
 // heal ends every fault, and lets all waits run out.
 func (w *world) heal() {
-	w.failCommit = false
-	for _, name := range slices.Sorted(maps.Keys(w.agents)) {
-		w.connect(name)
-		w.must(func(tx state.Tx) error { return hosting.Undrain(tx, name) })
+	w.FailCommit = false
+	for _, name := range slices.Sorted(maps.Keys(w.Agents)) {
+		w.Connect(name)
+		w.Must(func(tx state.Tx) error { return hosting.Undrain(tx, name) })
 	}
-	w.pass(5*time.Minute, behave)
+	w.Pass(5*time.Minute, coretest.Behave)
 }
 
 // checkAtRest holds once nobody has asked for anything for long: only the warm pool is left, and it stays as it is.
 func (w *world) checkAtRest() {
-	w.require(w.state.Placements.Len()+w.state.Sessions.Len()+w.state.Seats.Len() == 0, "something still waits")
-	f := all[fleet.Fleet](w)[0]
+	w.Require(w.State.Placements.Len()+w.State.Sessions.Len()+w.State.Seats.Len() == 0, "something still waits")
+	f := coretest.All[fleet.Fleet](w.Control)[0]
 	want, running := 0, 0
-	for _, slots := range []int{w.agents["a"].offer.MaxServers + w.agents["b"].offer.MaxServers, w.agents["c"].offer.MaxServers} {
+	for _, slots := range []int{w.Agents["a"].Offer.MaxServers + w.Agents["b"].Offer.MaxServers, w.Agents["c"].Offer.MaxServers} {
 		want += min(f.Spec.Warm, slots)
 	}
-	for server := range w.state.Servers.All() {
-		w.require(server.State == fleet.Ready && server.Variant == "" && server.Revision == f.Revision, "%+v is no warm server", server)
+	for server := range w.State.Servers.All() {
+		w.Require(server.State == fleet.Ready && server.Variant == "" && server.Revision == f.Goal().Revision, "%+v is no warm server", server)
 	}
-	for _, a := range w.agents {
-		running += len(a.servers)
+	for _, a := range w.Agents {
+		running += len(a.Servers)
 	}
-	w.require(w.state.Servers.Len() == min(want, f.Spec.Max) && running == w.state.Servers.Len(),
-		"%d servers and %d processes, want %d", w.state.Servers.Len(), running, min(want, f.Spec.Max))
-	before := w.ids
-	w.pass(10*time.Second, behave)
-	w.require(w.ids == before, "servers keep being started")
+	w.Require(w.State.Servers.Len() == min(want, f.Spec.Max) && running == w.State.Servers.Len(),
+		"%d servers and %d processes, want %d", w.State.Servers.Len(), running, min(want, f.Spec.Max))
+	before := w.IDs
+	w.Pass(10*time.Second, coretest.Behave)
+	w.Require(w.IDs == before, "servers keep being started")
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Reserve gives each guest a seat, or none of them. A guest who already holds a seat
-// in the session gets that seat again. New seats are stored with key.
+// in the session gets that seat again, with any new data. New seats are stored with key.
 func Reserve(tx state.Tx, s session.Session, party []session.Guest, key string) ([]session.Seat, error) {
 	if err := session.CheckParty(party); err != nil {
 		return nil, err
@@ -38,11 +38,9 @@ func Reserve(tx state.Tx, s session.Session, party []session.Guest, key string) 
 	for i, guest := range party {
 		seat, ok := held[guest.Player]
 		if !ok {
-			seat = session.Seat{
-				Header: tx.Header(tx.NewID("psess"), s.Project),
-				State:  session.SeatReserved, Session: s.ID, FleetID: s.FleetID, Node: s.Node,
-				Player: guest.Player, Data: guest.Data, Key: key, AcceptBy: tx.Now.Add(s.SeatTimeout),
-			}
+			seat = newSeat(tx, s, guest, key)
+		} else if guest.Data != "" && guest.Data != seat.Data {
+			seat.Data = guest.Data
 			tx.Seats.Put(seat)
 		}
 		seats[i] = seat
@@ -132,4 +130,26 @@ func Remove(tx state.Tx, seat session.Seat, sessionID, reason string) (session.S
 	seat.Move(session.SeatCompleted, tx.Now, reason)
 	tx.Seats.Put(seat)
 	return seat, nil
+}
+
+// seatParty gives a placement's party its seats, whatever has been done to the session while it was activating.
+func seatParty(tx state.Tx, s session.Session, party []session.Guest) map[string]string {
+	if len(party) == 0 {
+		return nil
+	}
+	seats := map[string]string{}
+	for _, guest := range party {
+		seats[guest.Player] = newSeat(tx, s, guest, "").ID
+	}
+	return seats
+}
+
+func newSeat(tx state.Tx, s session.Session, guest session.Guest, key string) session.Seat {
+	seat := session.Seat{
+		Header: tx.Header(tx.NewID("psess"), s.Project),
+		State:  session.SeatReserved, Session: s.ID, FleetID: s.FleetID, Node: s.Node,
+		Player: guest.Player, Data: guest.Data, Team: guest.Team, Ticket: guest.Ticket, Key: key, AcceptBy: tx.Now.Add(s.SeatTimeout),
+	}
+	tx.Seats.Put(seat)
+	return seat
 }

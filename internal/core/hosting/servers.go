@@ -46,6 +46,7 @@ func stopServerBy(tx state.Tx, id string, stop fleet.Stop) {
 	if server.Stop == nil {
 		if stop.Cause.IsFailure() {
 			noteCrash(tx, server, stop.Message)
+			haltIfHopeless(tx, server, stop.Message, stop.Cause == fleet.StopNotReady)
 		}
 		server = releasePlacement(tx, server, stop.Message, stop.Cause.IsFailure() || stop.Cause == fleet.StopOwnWish)
 		server.Move(fleet.Stopping, tx.Now, stop.Message)
@@ -71,12 +72,13 @@ func releasePlacement(tx state.Tx, server fleet.Server, reason string, blame boo
 // retireIfUnwanted stops an idle server that its fleet or node could no longer give out.
 func retireIfUnwanted(tx state.Tx, server fleet.Server) bool {
 	f, _ := tx.Fleets.Get(server.FleetID)
-	node, _ := tx.Nodes.Get(server.Node)
+	node := tx.Machine(server.Node)
+	_, serves := f.At(server.Revision)
 	switch {
 	case node.Draining:
 		stopServer(tx, server.ID, fleet.StopDrain, drainMessage)
-	case f.Revision != server.Revision:
-		stopServer(tx, server.ID, fleet.StopOutdated, "its game or fleet has changed")
+	case !serves || server.State == fleet.Resetting && server.Revision != f.Goal().Revision:
+		stopServer(tx, server.ID, fleet.StopOutdated, outdatedMessage)
 	case !f.Serves(server.Region) || node.Offer.Region != server.Region:
 		stopServer(tx, server.ID, fleet.StopScaleDown, "its fleet or node has left region "+server.Region)
 	case server.State == fleet.Resetting && tx.ServersByFleet.Count(f.ID) > f.Spec.Max:
@@ -89,7 +91,10 @@ func retireIfUnwanted(tx state.Tx, server fleet.Server) bool {
 
 // observe brings control's record of a server in line with its agent's.
 func observe(tx state.Tx, server fleet.Server, seen exchange.Observed) {
-	if !server.Observed || server.PID != seen.PID || !maps.Equal(server.Ports, seen.Ports) {
+	if !server.Observed && server.Build != "" {
+		restartWaits(tx, server) // its node may have been fetching until now
+	}
+	if !server.Observed || server.PID != seen.PID || server.Host != seen.Host || !maps.Equal(server.Ports, seen.Ports) {
 		server.Observed, server.PID, server.Host, server.Ports = true, seen.PID, seen.Host, seen.Ports
 		tx.Servers.Put(server)
 	}
@@ -115,6 +120,7 @@ func observe(tx state.Tx, server fleet.Server, seen exchange.Observed) {
 		server.ReadyAt = tx.Now
 		server.Move(fleet.Ready, tx.Now, "")
 		tx.Servers.Put(server)
+		noteReady(tx, server)
 	case !seen.Ready && server.State == fleet.Ready:
 		server.Move(fleet.Starting, tx.Now, "waiting for its SDK to connect again")
 		tx.Servers.Put(server)
@@ -171,6 +177,7 @@ func endServer(tx state.Tx, server fleet.Server, exit fleet.Exit, crashed bool) 
 	server.Exit = &exit
 	if to == fleet.Failed {
 		noteCrash(tx, server, reason)
+		haltIfHopeless(tx, server, reason, false)
 	}
 	server = releasePlacement(tx, server, reason, crashed || exit.Code >= 0)
 	if crashed {
@@ -189,7 +196,7 @@ func endServer(tx state.Tx, server fleet.Server, exit fleet.Exit, crashed bool) 
 // and one that may have failed on a requester's options or a player's data, which must delay nobody else.
 func noteCrash(tx state.Tx, server fleet.Server, reason string) {
 	f, ok := tx.Fleets.Get(server.FleetID)
-	if !ok || server.Revision != f.Revision || server.Variant != "" || server.Player != "" || server.Hosted > 0 {
+	if !ok || server.Revision != f.Goal().Revision || server.Variant != "" || server.Player != "" || server.Hosted > 0 || server.Process != nil {
 		return
 	}
 	loop := f.Crashes[server.Node]
@@ -211,10 +218,10 @@ func noteCrash(tx state.Tx, server fleet.Server, reason string) {
 // forgetCrashLoops ends the loops on nodes where the game has since worked, or has not been tried for long.
 func forgetCrashLoops(tx state.Tx, f fleet.Fleet) {
 	const staleAfter = 15 * time.Minute
-	recovered := map[string]bool{}
+	recovered, goal := map[string]bool{}, f.Goal().Revision
 	for server := range tx.ServersByFleet.All(f.ID) {
 		stable := server.State == fleet.Ready && tx.Now.Sub(server.ReadyAt) >= stableAfter
-		if (stable || server.Hosted > 0) && server.CreatedAt.After(f.Crashes[server.Node].At) {
+		if (stable || server.Hosted > 0) && server.Revision == goal && server.CreatedAt.After(f.Crashes[server.Node].At) {
 			recovered[server.Node] = true
 		}
 	}
@@ -241,13 +248,18 @@ func Desire(s *state.State, server fleet.Server, now time.Time) exchange.Desired
 		desired.Stop = desiredStop(server.Stop, now)
 	} else if f, ok := s.Fleets.Get(server.FleetID); ok && !server.Observed {
 		project, _ := s.Projects.Get(f.Project)
+		f, _ = f.At(server.Revision) // a server of any other revision has been stopped
+		b, _ := s.Builds.Get(server.Build)
 		desired.Launch = &exchange.Launch{
-			FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats,
+			FleetID: f.ID, Fleet: f.Name, Game: f.Game, Options: server.Options, Seats: f.Spec.Seats, Build: b.Content,
 			EmptyTimeout: f.Spec.EmptyTimeout.Or(0), SuppressAddresses: project.SuppressAddresses,
 		}
 	}
 	if hosted, ok := s.Sessions.Get(server.Session); ok {
-		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed, Acknowledged: hosted.State != session.Activating}
+		desired.Session = &exchange.Session{ID: hosted.ID, Settings: hosted.Settings, Closed: hosted.Closed, Acknowledged: hosted.State != session.Activating, Kicks: hosted.Kicks}
+		if m, ok := s.Matches.Get(hosted.Match); ok {
+			desired.Session.Lineup = new(m.Lineup())
+		}
 	}
 	return desired
 }

@@ -13,6 +13,7 @@ type Update struct {
 	Name       *string
 	Seats      *int
 	Closed     *bool
+	Expendable *bool
 	Properties map[string]string
 }
 
@@ -30,6 +31,9 @@ func UpdateSession(tx state.Tx, s session.Session, update Update) (session.Sessi
 	if update.Closed != nil {
 		s.Closed = *update.Closed
 	}
+	if update.Expendable != nil {
+		s.Expendable = *update.Expendable
+	}
 	if len(update.Properties) > 0 {
 		properties := map[string]string{}
 		maps.Copy(properties, s.Settings.Properties)
@@ -39,13 +43,15 @@ func UpdateSession(tx state.Tx, s session.Session, update Update) (session.Sessi
 	if err := s.Settings.Validate(s.MaxSeats); err != nil {
 		return s, err
 	}
-	if taken := tx.TakenSeats.Count(s.ID); s.Settings.Seats < taken {
+	taken := tx.TakenSeats.Count(s.ID)
+	if p, ok := tx.Placements.Get(s.Placement); ok && !p.Ended() {
+		taken = len(p.Party)
+	}
+	if s.Settings.Seats < taken {
 		return s, fault.Invalid.Errorf("the session cannot have %d seats while %d are taken", s.Settings.Seats, taken)
 	}
 	tx.Sessions.Put(s)
-	server, _ := tx.Servers.Get(s.Server)
-	server.Generation++
-	tx.Servers.Put(server)
+	TellServer(tx, s)
 	return s, nil
 }
 
@@ -54,11 +60,29 @@ func EndSession(tx state.Tx, s session.Session, force bool) (session.Session, er
 	if s.State == session.Activating {
 		return s, fault.SessionNotActive.Errorf("session %s is not active yet; abort placement %s instead", s.ID, s.Placement)
 	}
-	if !s.Ended() {
-		server, _ := tx.Servers.Get(s.Server)
-		StopServer(tx, server, "the session was ended on request", force)
-		s, _ = tx.Sessions.Get(s.ID)
+	return WithdrawSession(tx, s, force)
+}
+
+// WithdrawSession is EndSession, but also takes a session that is activating, whose placement it aborts.
+func WithdrawSession(tx state.Tx, s session.Session, force bool) (session.Session, error) {
+	server, _ := tx.Servers.Get(s.Server)
+	switch {
+	case s.Ended():
+		return s, nil
+	case force && server.Process != nil:
+		return s, fault.Unsupported.Errorf("Berth did not start the server of session %s, so it can ask it to stop but cannot kill it", s.ID)
+	case force:
+		s.EndRequest = session.Forcibly
+	case s.State != session.Ending:
+		s.EndRequest = session.Gracefully
 	}
+	tx.Sessions.Put(s)
+	const reason = "the session was ended on request"
+	if p, ok := tx.Placements.Get(s.Placement); ok && s.State == session.Activating {
+		giveUp(tx, p, session.Aborted, reason)
+	}
+	StopServer(tx, server, reason, force)
+	s, _ = tx.Sessions.Get(s.ID)
 	return s, nil
 }
 

@@ -111,9 +111,10 @@ func syntaxError(name string, part textPart, err error) Error {
 	}
 	const reach = 2
 	lines := strings.Split(part.text, "\n")
-	for number := max(1, line-reach); number <= min(len(lines), line+reach); number++ {
+	for number := 1; number <= min(len(lines), line+reach); number++ {
 		for _, slip := range slips {
-			if slip.line.MatchString(lines[number-1]) && strings.Contains(message, slip.said) {
+			// A slip in the first line can make the library stumble much later.
+			if (number == 1 || number >= line-reach) && slip.line.MatchString(lines[number-1]) && strings.Contains(message, slip.said) {
 				return at(number, slip.cause)
 			}
 		}

@@ -1,4 +1,4 @@
-// Package manifest reads the YAML and JSON files that declare games, fleets and worlds.
+// Package manifest reads the YAML and JSON files that declare games, fleets, aliases, queues, matchmakers and worlds.
 package manifest
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/routing"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/core/world"
 )
@@ -26,8 +27,8 @@ const (
 )
 
 var (
-	kinds        = []string{"Fleet", "Game", "World"}
-	absolutePath = regexp.MustCompile(`^([/\\]|[A-Za-z]:[/\\]|\{\{\s*dir\s*\}\})`)
+	kinds        = []string{"Alias", "Fleet", "Game", "Matchmaker", "Queue", "World"}
+	absolutePath = regexp.MustCompile(`^([/\\]|[A-Za-z]:[/\\]|\{\{\s*(dir|build)\s*\}\})`)
 )
 
 // File is one manifest.
@@ -50,9 +51,12 @@ type Document[S any] struct {
 
 // Set is all that some files declare.
 type Set struct {
-	Games  []Document[game.Spec]
-	Fleets []Document[fleet.Spec]
-	Worlds []Document[world.Spec]
+	Games       []Document[game.Spec]
+	Fleets      []Document[fleet.Spec]
+	Worlds      []Document[world.Spec]
+	Aliases     []Document[routing.AliasSpec]
+	Queues      []Document[routing.QueueSpec]
+	Matchmakers []Matchmaker
 }
 
 type heading struct {
@@ -136,10 +140,16 @@ func (p *parser) parseDocument(file File, d *decoder, node *yaml.Node) {
 		d.problems.Check("kind", err)
 	case kind == "Game":
 		p.parseGame(file, d, node, top)
+	case kind == "Matchmaker":
+		p.parseMatchmaker(file, d, node, top["rules"])
 	case kind == "World":
 		p.parseWorld(d, node)
+	case kind == "Alias":
+		p.parseAlias(d, node)
+	case kind == "Queue":
+		p.parseQueue(d, node)
 	default:
-		p.parseFleet(d, node)
+		p.parseFleet(file, d, node)
 	}
 }
 
@@ -156,22 +166,6 @@ func (p *parser) checkHeading(d *decoder, kind string, h heading) {
 		d.problems.Addf("name", "%s %s is already declared at %s:%d", kind, words.Quote(h.Name), first.file, first.lines["name"])
 	}
 	p.declared[kind+"/"+h.Name] = d.source
-}
-
-func (p *parser) parseFleet(d *decoder, node *yaml.Node) {
-	document := struct {
-		heading
-		fleet.Spec
-	}{Spec: fleet.DefaultSpec()}
-	if d.decodeInto(node, &document); len(d.problems) > 0 {
-		return
-	}
-	for i, region := range document.Regions {
-		document.Regions[i] = fleet.RegionName(region)
-	}
-	p.checkHeading(d, "fleet", document.heading)
-	d.problems = append(d.problems, document.Validate()...)
-	p.set.Fleets = append(p.set.Fleets, Document[fleet.Spec]{Name: document.Name, Spec: document.Spec, Source: d.source})
 }
 
 func (p *parser) parseWorld(d *decoder, node *yaml.Node) {
@@ -234,30 +228,46 @@ func withoutOverriddenWays(spec, preset game.Spec, source Source) game.Spec {
 	return spec
 }
 
-// withAbsolutePaths resolves against dir all that is certainly a path: a program with a slash
-// in it, an argument that starts with "./" or "../", the directory and the secret files.
+// withAbsolutePaths resolves against dir all that is certainly a path: those in the command, the directory and the secret files.
+// The first two lie in the game's build, if it has one.
 func withAbsolutePaths(dir string, spec game.Spec) game.Spec {
-	resolve := func(name string) string {
-		if name == "" || absolutePath.MatchString(name) {
-			return name
-		}
-		resolved := path.Join(dir, name)
-		if strings.HasSuffix(name, "/") {
-			resolved += "/"
-		}
-		return resolved
+	base := dir
+	if spec.Build != "" {
+		base = game.InBuild
 	}
-	spec.Command = slices.Clone(spec.Command)
-	for i, argument := range spec.Command {
-		if i == 0 && strings.Contains(argument, "/") || strings.HasPrefix(argument, "./") || strings.HasPrefix(argument, "../") {
-			spec.Command[i] = resolve(argument)
-		}
+	if !spec.InPod() {
+		spec.Command, spec.Directory = absoluteCommand(base, spec.Command), absolute(base, spec.Directory)
 	}
-	spec.Directory = resolve(spec.Directory)
 	for name, file := range spec.Secrets {
-		spec.Secrets[name] = resolve(file)
+		spec.Secrets[name] = absolute(dir, file)
 	}
 	return spec
+}
+
+// absoluteCommand resolves a program with a slash in it, and each argument that starts with "./" or "../".
+func absoluteCommand(dir string, command []string) []string {
+	command = slices.Clone(command)
+	for i, argument := range command {
+		if i == 0 && strings.Contains(argument, "/") || strings.HasPrefix(argument, "./") || strings.HasPrefix(argument, "../") {
+			command[i] = absolute(dir, argument)
+		}
+	}
+	return command
+}
+
+func absolute(dir, name string) string {
+	if name == "" || absolutePath.MatchString(name) {
+		return name
+	}
+	resolved := path.Join(dir, name)
+	if dir == game.InBuild {
+		// Join would let ".." swallow the placeholder.
+		resolved = strings.TrimSuffix(dir+"/"+path.Clean(name), "/.")
+	}
+	if strings.HasSuffix(name, "/") {
+		resolved += "/"
+	}
+	return resolved
 }
 
 func withIncludes(file File, spec game.Spec, problems *fault.Problems) game.Spec {

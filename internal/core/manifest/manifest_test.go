@@ -85,7 +85,7 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"warm:", "Warm:", `m.yaml:11: Warm: unknown field; did you mean "warm"?`},
 		{"kind: Fleet", "kind: Flet", `m.yaml:7: kind: "Flet" is not supported; did you mean "Fleet"?`},
 		{"kind: Fleet", "Kind: Fleet", `m.yaml:7: Kind: unknown field; did you mean "kind"?`},
-		{"kind: Fleet", "kind: Deployment", `m.yaml:7: kind: "Deployment" is not supported; choose from Fleet, Game, World`},
+		{"kind: Fleet", "kind: Deployment", `m.yaml:7: kind: "Deployment" is not supported; choose from Alias, Fleet, Game, Matchmaker, Queue, World`},
 		{"kind: Fleet", "kind: Fleet\napiVersion: berth/v2", `m.yaml:8: apiVersion: "berth/v2" is not supported`},
 		{"game: tcp", "game: tpc", `m.yaml:4: ports.game: "tpc" is not supported; did you mean "tcp"?`},
 		{"sdk: gamelift", "sdk: gamelift, log: up", "m.yaml:5: ready: needs exactly one of sdk, log and probe"},
@@ -102,8 +102,12 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"ports:", "limits: {memory: 512}\nports:", "m.yaml:4: limits.memory: must be at least 4MiB"},
 		{"ports:", "limits: {memory: 1TB}\nports:", `m.yaml:4: limits.memory: "1TB" is not a size`},
 		{"ports:", "preset: teewords\nports:", `m.yaml:4: preset: "teewords" is not supported; did you mean "teeworlds"?`},
-		{"warm: 2", "warm: many", `m.yaml:11: warm: must be a whole number, not "many"`},
+		{"warm: 2", "warm: many", `m.yaml:11: warm: must be a whole number or a percentage such as 20%, not "many"`},
 		{"warm: 2", "warm: 2\nmax: 1", "m.yaml:11: warm: must be between 0 and max, which is 1"},
+		{"warm: 2", "warm: 101%", "m.yaml:11: warm: must be between 0% and 100%"},
+		{"warm: 2", "warm: 5%\nscaling: {idlePercent: 5}", "m.yaml:11: warm: a percentage is short for scaling.idlePercent"},
+		{"{{port.game}}", "{{build}}/x", "m.yaml:3: command[2]: uses {{build}}, but the game names no build"},
+		{"ports:", "build: b\ndirectory: a/../..\nports:", "m.yaml:5: directory: leads out of the build"},
 		{"warm: 2", "warm:", "m.yaml:11: warm: has no value"},
 		{"{{port.game}}", "{{port}}", "m.yaml:3: command[2]: a port needs its name, such as {{port.game}}"},
 		{"game: tcp", "game: tcp, a-b: udp, a_b: udp", "m.yaml:4: ports.a_b: would share the variable BERTH_PORT_A_B"},
@@ -120,6 +124,7 @@ func TestAnErrorNamesFileLineFieldAndCause(t *testing.T) {
 		{"kind: Game", "```yaml\nkind: Game", "m.yaml:1: not valid YAML or JSON: the line is a Markdown code fence"},
 		{"duel", "du\xe9l", "m.yaml: line 8 is not UTF-8 text"},
 		{"---\n", "---\nkind: Fleet\nname: duel\ngame: g\n---\n", `m.yaml:12: name: fleet "duel" is already declared at m.yaml:8`},
+		{clean, "// exported\n[\n{\n\"kind\": \"Fleet\"}]", `m.yaml:1: not valid YAML or JSON: a comment starts with "#"`},
 		{clean, "# nothing\n", "m.yaml: the file declares nothing"},
 		{clean, strings.Repeat("#", manifest.MaxFileBytes+1), "m.yaml: the file is larger than the limit"},
 		{clean, "{\"kind\": \"Fleet\", \"name\": \"a\", \"game\": \"g\"}\n\n{\"kind\": \"Fleet\",\n\"naem\": 1}", `m.yaml:4: naem: unknown field; did you mean "name"?`},
@@ -186,7 +191,7 @@ func TestPresetsAnnounceToNobody(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{clean, `{"kind":"Game","preset":"openttd","name":"a"} []`, "- &a [*a]\n- kind: Fleet\n  ? [x]\n  : y", "\xff\xfek\x00"} {
+	for _, seed := range []string{clean, routed, `{"kind":"Game","preset":"openttd","name":"a"} []`, "- &a [*a]\n- kind: Fleet\n  ? [x]\n  : y", "\xff\xfek\x00"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -194,7 +199,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil && (!fault.InvalidManifest.Is(err) || !strings.HasPrefix(err.Error(), "m.yaml")) {
 			t.Fatalf("the error names no file: %v", err)
 		}
-		if err == nil && len(set.Games)+len(set.Fleets) == 0 {
+		if err == nil && reflect.DeepEqual(set, manifest.Set{}) {
 			t.Fatal("a file was accepted that declares nothing")
 		}
 	})

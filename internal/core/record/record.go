@@ -17,6 +17,7 @@ type Kind string
 const (
 	Project   Kind = "project"
 	Token     Kind = "token"
+	Audit     Kind = "audit"
 	Node      Kind = "node"
 	Game      Kind = "game"
 	Fleet     Kind = "fleet"
@@ -24,6 +25,18 @@ const (
 	Placement Kind = "placement"
 	Session   Kind = "session"
 	Seat      Kind = "seat"
+
+	Matchmaker Kind = "matchmaker"
+	Ticket     Kind = "ticket"
+	Match      Kind = "match"
+
+	Build    Kind = "build"
+	Alias    Kind = "alias"
+	Queue    Kind = "queue"
+	RuleSet  Kind = "rule-set"
+	Location Kind = "location"
+	Compute  Kind = "compute"
+	Notice   Kind = "notice"
 
 	World         Kind = "world"
 	Backup        Kind = "backup"
@@ -91,4 +104,9 @@ func (l Lifecycle[S]) Move(h *Header, state *S, to S, now time.Time, reason stri
 	if len(l[to]) == 0 {
 		h.EndedAt = now
 	}
+}
+
+// Remember returns a new list that ends with item, and has at most limit entries.
+func Remember[T any](list []T, item T, limit int) []T {
+	return slices.Concat(list[max(0, len(list)+1-limit):], []T{item})
 }

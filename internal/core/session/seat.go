@@ -45,6 +45,9 @@ type Seat struct {
 	Player  string `json:"player"`
 	Data    string `json:"data,omitempty"`
 	Key     string `json:"key,omitempty"`
+	// Team and Ticket are set if a matchmaker gave the seat.
+	Team   string `json:"team,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
 	// AcceptBy is when a reserved seat times out.
 	AcceptBy time.Time `json:"acceptBy,omitzero"`
 	// AcceptedBy identifies the SDK call that made the seat active, until the seat is accepted again.
@@ -77,8 +80,11 @@ func (s Seat) CheckUsable(sessionID string) error {
 
 // Guest is a player who wants a seat.
 type Guest struct {
-	Player string
-	Data   string
+	Player string `json:"player"`
+	Data   string `json:"data,omitempty"`
+	// Team and Ticket are set by a matchmaker.
+	Team   string `json:"team,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
 }
 
 // CheckPlayerID refuses an id that is empty, too long or not plain text.

@@ -29,8 +29,18 @@ func FullID(fleetID, shortID string) string {
 	return "arn:aws:gamelift:" + HomeRegion + "::gamesession/" + fleetID + "/" + shortID
 }
 
-// ShortID returns the last part of a session's id, which identifies it on its own.
-func ShortID(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
+// IDPrefix starts every short id.
+const IDPrefix = "gsess"
+
+// ShortID returns the end of a session's id, which identifies it on its own. That is the last
+// part, or the last two where the requester has named the session: see Placement.SessionName.
+func ShortID(id string) string {
+	last := strings.LastIndexByte(id, '/')
+	if before := strings.LastIndexByte(id[:max(last, 0)], '/'); last >= 0 && strings.HasPrefix(id[before+1:], IDPrefix+"-") {
+		return id[before+1:]
+	}
+	return id[last+1:]
+}
 
 // State is the state of a session.
 type State string
@@ -63,6 +73,8 @@ type Settings struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	Data       string            `json:"data,omitempty"`
 	Options    map[string]string `json:"options,omitempty"`
+	// Creator is whoever a backend says that it asks for.
+	Creator string `json:"creator,omitempty"`
 }
 
 // Validate refuses settings outside the limits. Options are for the fleet to check.
@@ -72,6 +84,7 @@ func (s Settings) Validate(maxSeats int) error {
 	}
 	return cmp.Or(
 		words.CheckLine("the session name", s.Name, maxName),
+		words.CheckLine("the creator", s.Creator, maxName),
 		words.CheckSize("the session data", s.Data, maxData),
 		words.CheckMap("properties", s.Properties, maxProperties, maxPropertyKey, maxPropertyValue),
 	)
@@ -84,6 +97,15 @@ type Endpoint struct {
 	DNSName string         `json:"dnsName,omitempty"`
 	Ports   map[string]int `json:"ports,omitempty"`
 }
+
+// EndRequest is a way to ask for a session's end.
+type EndRequest string
+
+// The ways.
+const (
+	Gracefully EndRequest = "graceful"
+	Forcibly   EndRequest = "forced"
+)
 
 // Session is one hosted match on one server. Header.ID is its short id.
 type Session struct {
@@ -98,8 +120,18 @@ type Session struct {
 	Settings  Settings `json:"settings"`
 	// Player asked for the session with a player token.
 	Player string `json:"player,omitempty"`
+	// Match is the match that it hosts, if a matchmaker made it.
+	Match string `json:"match,omitempty"`
+	// Kicks and Answers hold the latest of each, oldest first.
+	Kicks   []Kick   `json:"kicks,omitempty"`
+	Answers []Answer `json:"answers,omitempty"`
 	// Closed is the deny-all policy: no new seat is reserved.
 	Closed bool `json:"closed,omitempty"`
+
+	// Expendable says that its owner would let it be stopped to scale down. Berth never does that.
+	Expendable bool `json:"expendable,omitempty"`
+	// EndRequest is set if somebody asked for its end.
+	EndRequest EndRequest `json:"endRequest,omitempty"`
 
 	// The fleet's limits as they were when the session was made.
 	MaxSeats    int           `json:"maxSeats"`

@@ -17,6 +17,9 @@ func (s *State) IsHeard(node string, now time.Time) bool {
 	return link.ID != 0 && now.Sub(link.HeardAt) < exchange.OutageGap
 }
 
+// WasPaused reports whether control has missed its ticks for as long as an outage.
+func (tx Tx) WasPaused() bool { return tx.Now.Sub(tx.TickedAt) >= exchange.OutageGap }
+
 // TakesWork reports whether a node may be given a new server or world.
 func (tx Tx) TakesWork(node fleet.Node) bool {
 	return tx.IsHeard(node.ID, tx.Now) && !node.Draining && !tx.Links[node.ID].Closing
@@ -35,4 +38,10 @@ func (s *State) FindGame(project, name string) (game.Spec, error) {
 		names = append(names, g.Name)
 	}
 	return game.Spec{}, fault.NotFound.Errorf("no game or preset is called %s; %s", words.Quote(name), words.Hint(name, names))
+}
+
+// Busy counts a fleet's servers in a region that are neither spare nor stopping.
+func (s *State) Busy(fleetID, region string) int {
+	here := Pair{fleetID, region}
+	return s.ServersByRegion.Count(here) - s.Spares.Count(here) - s.Leaving.Count(here)
 }

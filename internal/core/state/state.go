@@ -32,6 +32,7 @@ type Link struct {
 type State struct {
 	Projects   *Table[access.Project]
 	Tokens     *Table[access.Token]
+	Audit      *Table[access.AuditEntry]
 	Nodes      *Table[fleet.Node]
 	Games      *Table[game.Game]
 	Fleets     *Table[fleet.Fleet]
@@ -47,26 +48,36 @@ type State struct {
 	FleetsByName   *Index[Pair, fleet.Fleet]
 	ServersByFleet *Index[string, fleet.Server]
 	ServersByNode  *Index[string, fleet.Server]
+	// Occupied holds the servers with a session, by node.
+	Occupied *Index[string, fleet.Server]
+	// ServersByRegion and Leaving, which holds the stopping ones, are keyed by fleet id and region.
+	ServersByRegion, Leaving *Index[Pair, fleet.Server]
 	// Spares are starting or ready, and no placement waits for them. The key is fleet id and region.
 	Spares *Index[Pair, fleet.Server]
 	// Takeable holds the spares again, by what a placement needs to know of them.
 	Takeable *Index[Shelf, fleet.Server]
 	// Abandoned holds the servers that stop because of a player's placement, by fleet id and player.
 	Abandoned *Index[Pair, fleet.Server]
-	// Queue holds the placements that have no session yet, by fleet id.
-	Queue           *Index[string, session.Placement]
+	// Unserved holds the placements that have no session yet, by fleet id. Those that go through a queue are under Routed.
+	Unserved        *Index[string, session.Placement]
 	PlacementsByKey *Index[string, session.Placement]
 	// PlacementsByPlayer and SessionsByPlayer are keyed by fleet id and the player who asked.
 	PlacementsByPlayer *Index[Pair, session.Placement]
 	SessionsByPlayer   *Index[Pair, session.Session]
+	// ActiveSessions is keyed by fleet id.
+	ActiveSessions *Index[string, session.Session]
 	// TimedSessions and ReservedSeats hold the records that have a deadline, by node.
 	TimedSessions *Index[string, session.Session]
 	ReservedSeats *Index[string, session.Seat]
 	// TakenSeats holds the reserved and active seats, by session.
 	TakenSeats *Index[string, session.Seat]
 	SeatsByKey *Index[string, session.Seat]
+	// SeatsByPlayer holds the same seats as TakenSeats, by project and player.
+	SeatsByPlayer *Index[Pair, session.Seat]
 
 	worldTables
+	matchTables
+	catalogTables
 
 	// Links is keyed by node.
 	Links map[string]Link
@@ -80,8 +91,8 @@ type State struct {
 
 // Shelf is a group of spare servers that can stand in for each other.
 type Shelf struct {
-	FleetID, Node, Variant string
-	State                  fleet.ServerState
+	FleetID, Node, Revision, Variant string
+	State                            fleet.ServerState
 }
 
 // New returns a state that holds records.
@@ -89,6 +100,7 @@ func New(records []record.Record) (*State, error) {
 	s := &State{Links: map[string]Link{}, portsInUse: map[string]int{}, unsettled: map[string]bool{}}
 	s.Projects = newTable[access.Project](&s.journal)
 	s.Tokens = newTable[access.Token](&s.journal)
+	s.Audit = newTable[access.AuditEntry](&s.journal)
 	s.Nodes = newTable[fleet.Node](&s.journal)
 	s.Games = newTable[game.Game](&s.journal)
 	s.Fleets = newTable[fleet.Fleet](&s.journal)
@@ -100,10 +112,15 @@ func New(records []record.Record) (*State, error) {
 	s.indexTokens()
 	s.indexServers()
 	s.indexSessions()
+	s.indexMatches()
+	s.indexCatalog()
 	tables := map[record.Kind]anyTable{
 		record.Project: s.Projects, record.Token: s.Tokens, record.Node: s.Nodes,
 		record.Game: s.Games, record.Fleet: s.Fleets, record.Server: s.Servers,
 		record.Placement: s.Placements, record.Session: s.Sessions, record.Seat: s.Seats,
+		record.Matchmaker: s.Matchmakers, record.Ticket: s.Tickets, record.Match: s.Matches,
+		record.Alias: s.Aliases, record.Queue: s.Queues, record.RuleSet: s.RuleSets,
+		record.Location: s.Locations, record.Compute: s.Computes, record.Notice: s.Notices, record.Build: s.Builds,
 		record.World: s.Worlds, record.Backup: s.Backups, record.Connection: s.Connections,
 		record.PlayerSession: s.PlayerSessions, record.Span: s.Spans, record.Activity: s.Activities,
 	}
@@ -133,12 +150,15 @@ func (s *State) indexServers() {
 	s.FleetsByName = newIndex(s.Fleets, func(f *fleet.Fleet) (Pair, bool) { return Pair{f.Project, f.Name}, true })
 	s.ServersByFleet = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.FleetID, !v.Ended() })
 	s.ServersByNode = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.Node, !v.Ended() })
+	s.Occupied = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.Node, v.Session != "" && !v.Ended() })
+	s.ServersByRegion = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) { return Pair{v.FleetID, v.Region}, !v.Ended() })
+	s.Leaving = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) { return Pair{v.FleetID, v.Region}, v.State == fleet.Stopping })
 	s.Spares = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) { return Pair{v.FleetID, v.Region}, isSpare(v) })
 	s.Abandoned = newIndex(s.Servers, func(v *fleet.Server) (Pair, bool) {
 		return Pair{v.FleetID, v.Player}, v.Player != "" && v.State == fleet.Stopping
 	})
 	s.Takeable = newIndex(s.Servers, func(v *fleet.Server) (Shelf, bool) {
-		return Shelf{FleetID: v.FleetID, Node: v.Node, Variant: v.Variant, State: v.State}, isSpare(v)
+		return Shelf{FleetID: v.FleetID, Node: v.Node, Revision: v.Revision, Variant: v.Variant, State: v.State}, isSpare(v)
 	})
 	s.Servers.watchers = append(s.Servers.watchers, func(before, after *fleet.Server) {
 		if before != nil && !before.Ended() {
@@ -154,9 +174,10 @@ func (s *State) indexServers() {
 }
 
 func (s *State) indexSessions() {
-	s.Queue = newIndex(s.Placements, func(p *session.Placement) (string, bool) {
-		return p.FleetID, p.State == session.Pending || p.State == session.Starting
+	s.Unserved = newIndex(s.Placements, func(p *session.Placement) (string, bool) {
+		return lineOf(p), p.State == session.Pending || p.State == session.Starting
 	})
+	s.ActiveSessions = newIndex(s.Sessions, func(v *session.Session) (string, bool) { return v.FleetID, v.State == session.Active })
 	s.PlacementsByKey = newIndex(s.Placements, func(p *session.Placement) (string, bool) { return p.Key, p.Key != "" })
 	s.PlacementsByPlayer = newIndex(s.Placements, func(p *session.Placement) (Pair, bool) {
 		return Pair{p.FleetID, p.Player}, p.Player != "" && !p.Ended()
@@ -170,11 +191,22 @@ func (s *State) indexSessions() {
 	s.ReservedSeats = newIndex(s.Seats, func(v *session.Seat) (string, bool) { return v.Node, v.State == session.SeatReserved })
 	s.TakenSeats = newIndex(s.Seats, func(v *session.Seat) (string, bool) { return v.Session, !v.Ended() })
 	s.SeatsByKey = newIndex(s.Seats, func(v *session.Seat) (string, bool) { return v.Key, v.Key != "" })
-	s.Placements.watchers = append(s.Placements.watchers, func(_, after *session.Placement) {
-		if after != nil && !after.Ended() {
-			s.Unsettle(after.FleetID)
+	s.SeatsByPlayer = newIndex(s.Seats, func(v *session.Seat) (Pair, bool) { return Pair{v.Project, v.Player}, !v.Ended() })
+	onWrite(s.Placements, func(p *session.Placement) {
+		if !p.Ended() {
+			s.Unsettle(lineOf(p))
 		}
 	})
+}
+
+// Routed stands in for the fleet id of the placements that go through a queue, whose fleet may still change.
+const Routed = "routed"
+
+func lineOf(p *session.Placement) string {
+	if p.Route != nil {
+		return Routed
+	}
+	return p.FleetID
 }
 
 // PortsInUse counts the ports of a node's live servers.
@@ -188,6 +220,7 @@ func (s *State) UnsettleAll() {
 	for id := range s.Fleets.rows {
 		s.unsettled[id] = true
 	}
+	s.Unsettle(Routed)
 }
 
 // Unsettled lists the fleets noted since MarkSettled.

@@ -65,6 +65,11 @@ func (t *Table[T]) Where(match func(*T) bool) iter.Seq[T] {
 	return t.each(ids)
 }
 
+// OfProject returns a project's records, oldest first.
+func (t *Table[T]) OfProject(project string) []T {
+	return slices.Collect(t.Where(func(r *T) bool { return (*r).Meta().Project == project }))
+}
+
 func (t *Table[T]) each(ids []string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for _, id := range ids {
@@ -102,6 +107,15 @@ func (t *Table[T]) set(id string, value record.Record) {
 	for _, watch := range t.watchers {
 		watch(before, after)
 	}
+}
+
+// onWrite calls watch with each record that is put into a table, or put back by an undo.
+func onWrite[T record.Record](table *Table[T], watch func(*T)) {
+	table.watchers = append(table.watchers, func(_, after *T) {
+		if after != nil {
+			watch(after)
+		}
+	})
 }
 
 // Index groups a table's records by a key. Within a group they are in the order of ids, which is that of creation.
@@ -165,4 +179,18 @@ func (x *Index[K, T]) First(key K) (value T, ok bool) {
 }
 
 // All yields the records that are in a group at the time of the call, each as it is when its turn comes.
-func (x *Index[K, T]) All(key K) iter.Seq[T] { return x.table.each(slices.Clone(x.groups[key])) }
+func (x *Index[K, T]) All(key K) iter.Seq[T] { return x.table.each(x.IDs(key)) }
+
+// Scan is All without copies, for a caller that writes neither to the table nor to the records.
+func (x *Index[K, T]) Scan(key K) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, id := range x.groups[key] {
+			if !yield(x.table.rows[id]) {
+				return
+			}
+		}
+	}
+}
+
+// IDs returns a copy of a group.
+func (x *Index[K, T]) IDs(key K) []string { return slices.Clone(x.groups[key]) }

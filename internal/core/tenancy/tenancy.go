@@ -2,12 +2,15 @@
 package tenancy
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/attendance"
 	"github.com/berth/berth/internal/core/fault"
-	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/flexmatch"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/core/words"
@@ -57,7 +60,7 @@ func EnsureDefaultProject(tx state.Tx) {
 	}
 }
 
-// DeleteProject ends the tokens of a project that has no games, fleets, servers, worlds or backups left, and removes it.
+// DeleteProject ends the tokens of a project that has nothing else left, and removes it.
 func DeleteProject(tx state.Tx, name string) error {
 	project, ok := tx.Projects.Get(name)
 	if !ok || project.Ended() {
@@ -66,10 +69,8 @@ func DeleteProject(tx state.Tx, name string) error {
 	if name == access.DefaultProject {
 		return fault.Forbidden.Errorf("the default project cannot be deleted")
 	}
-	for f := range tx.Fleets.All() {
-		if f.Project == name {
-			return fault.InUse.Errorf("project %s still has fleet %s", name, f.Name)
-		}
+	for _, entry := range tx.Catalog(name) {
+		return fault.InUse.Errorf("project %s still has %s %s", name, entry.Kind, entry.Name)
 	}
 	for g := range tx.Games.All() {
 		if g.Project == name {
@@ -101,12 +102,17 @@ type TokenRequest struct {
 	Name     string
 	Player   string
 	Lifetime time.Duration
+	// AccessKey asks for an access key instead of a bearer token.
+	AccessKey bool
+	// Attributes and Party are for a player token.
+	Attributes map[string]flexmatch.Value
+	Party      []flexmatch.Player
 }
 
 func (r TokenRequest) check(caller access.Caller) error {
-	roles := []string{string(access.Operator), string(access.Backend), string(access.Player), string(access.Node)}
+	roles := []string{string(access.Operator), string(access.Backend), string(access.Player), string(access.Node), string(access.Monitor)}
 	switch r.Role {
-	case access.Operator, access.Backend:
+	case access.Operator, access.Backend, access.Monitor:
 	case access.Node:
 		if !caller.Admin || caller.Project != access.DefaultProject {
 			return fault.Forbidden.Errorf("nodes serve every project, so their tokens are made in the default project, by its operators")
@@ -115,7 +121,7 @@ func (r TokenRequest) check(caller access.Caller) error {
 		if r.Lifetime > maxPlayerLifetime {
 			return fault.Invalid.Errorf("a player token may live for at most %s", maxPlayerLifetime)
 		}
-		if err := session.CheckPlayerID(r.Player); err != nil {
+		if err := r.checkParty(); err != nil {
 			return err
 		}
 	case access.Server:
@@ -126,12 +132,38 @@ func (r TokenRequest) check(caller access.Caller) error {
 	switch {
 	case r.Role != access.Player && caller.Role != access.Operator:
 		return fault.Forbidden.Errorf("a %s token may create only player tokens", caller.Role)
-	case r.Role != access.Player && r.Player != "":
-		return fault.Invalid.Errorf("only a player token has a player id")
+	case r.Role != access.Player && (r.Player != "" || len(r.Attributes)+len(r.Party) > 0):
+		return fault.Invalid.Errorf("only a player token has a player id, attributes or a party")
+	case r.AccessKey && r.Role != access.Operator && r.Role != access.Backend:
+		return fault.Invalid.Errorf("an access key has the role operator or backend")
 	case r.Lifetime < 0:
 		return fault.Invalid.Errorf("the lifetime must be above zero")
 	}
 	return words.CheckLine("the token name", r.Name, 128)
+}
+
+func (r TokenRequest) checkParty() error {
+	if len(r.Party) >= flexmatch.MaxParty {
+		return fault.Invalid.Errorf("a token may name %d other players, not %d", flexmatch.MaxParty-1, len(r.Party))
+	}
+	seen := map[string]bool{}
+	for _, p := range append([]flexmatch.Player{{ID: r.Player, Attributes: r.Attributes}}, r.Party...) {
+		if err := p.Validate(); err != nil {
+			return err
+		}
+		if seen[p.ID] {
+			return fault.Invalid.Errorf("player %s is in the token twice; its party lists only the others", words.Quote(p.ID))
+		}
+		seen[p.ID] = true
+	}
+	return nil
+}
+
+func (r TokenRequest) asksFor(token access.Token) bool {
+	sameAttributes := func(a, b map[string]flexmatch.Value) bool { return maps.EqualFunc(a, b, flexmatch.Value.Equal) }
+	return token.Role == r.Role && token.Player == r.Player && token.Name == r.Name && (token.AccessKey != "") == r.AccessKey &&
+		sameAttributes(token.Attributes, r.Attributes) &&
+		slices.EqualFunc(token.Party, r.Party, func(a, b flexmatch.Player) bool { return a.ID == b.ID && sameAttributes(a.Attributes, b.Attributes) })
 }
 
 // CreateToken stores a token whose secret has the given hash. earlier holds the stored token
@@ -142,7 +174,7 @@ func CreateToken(tx state.Tx, caller access.Caller, request TokenRequest, hash s
 	}
 	for _, token := range earlier {
 		switch {
-		case token.Role != request.Role || token.Player != request.Player || token.Name != request.Name || token.Project != caller.Project:
+		case !request.asksFor(token) || token.Project != caller.Project:
 			return access.Token{}, fault.KeyReused.Errorf("this key was already used for a different token")
 		case token.State != access.TokenActive || token.Expired(tx.Now):
 			return access.Token{}, fault.KeyReused.Errorf("this key made a token that is now expired or revoked; use a new key")
@@ -156,9 +188,14 @@ func CreateToken(tx state.Tx, caller access.Caller, request TokenRequest, hash s
 	token := access.Token{
 		Header: tx.Header(tx.NewID("tok"), caller.Project),
 		State:  access.TokenActive, Role: request.Role, Name: request.Name, Player: request.Player, Hash: hash,
+		Attributes: request.Attributes, Party: request.Party,
 	}
 	if request.Role == access.Player {
 		token.MintedBy, token.ExpiresAt = caller.Token, tx.Now.Add(defaultPlayerLifetime)
+	}
+	if request.AccessKey {
+		// Like AWS's, it has 20 capitals and digits.
+		token.AccessKey = "BERTH" + strings.ToUpper(hash[:15])
 	}
 	if request.Lifetime > 0 {
 		token.ExpiresAt = tx.Now.Add(request.Lifetime)

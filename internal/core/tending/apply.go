@@ -17,6 +17,8 @@ import (
 	"github.com/berth/berth/internal/core/world"
 )
 
+const noWorldsOnKubernetes = "node %s runs its servers on Kubernetes, and so can hold no world"
+
 // New returns a world that has yet to be Put.
 func New(tx state.Tx, project, name string) world.World {
 	return world.World{Header: tx.Header(tx.NewID(world.IDPrefix), project), Name: name, Status: world.Status{State: world.Stopped}}
@@ -37,7 +39,9 @@ func Put(tx state.Tx, w world.World) fault.Problems {
 	if problems = w.Spec.ValidateWith(w.Game); len(problems) > 0 {
 		return problems
 	}
-	if w.Node == "" {
+	if node, ok := tx.Nodes.Get(w.Spec.Node); ok && !node.Offer.Runs(w.Game) {
+		problems.Addf("node", noWorldsOnKubernetes, node.ID)
+	} else if w.Node == "" {
 		w, problems = place(tx, w)
 	} else {
 		problems = checkHome(tx, w)
@@ -104,7 +108,7 @@ func usesPort(w *world.World, number int, protocol game.Protocol) bool {
 // place gives w the fitting node with the fewest worlds. Without one it waits, and the problems say if its ports were in the way.
 func place(tx state.Tx, w world.World) (_ world.World, problems fault.Problems) {
 	for node := range tx.Nodes.All() {
-		if !fits(tx, w.Spec, node) {
+		if !fits(tx, w.Spec, node) || !node.Offer.Runs(w.Game) {
 			continue
 		}
 		if taken := clashes(tx, w, node.ID); len(taken) > 0 {

@@ -137,6 +137,8 @@ func checkDestination(tx state.Tx, w world.World, name string, oldNodeExists boo
 		return fault.NotFound.Errorf("no node is called %s", words.Quote(name))
 	case name == w.Node:
 		return CheckReachable(tx.State, w, tx.Now)
+	case !node.Offer.Runs(w.Game):
+		return fault.Invalid.Errorf(noWorldsOnKubernetes, name)
 	case !tx.TakesWork(node):
 		return fault.Unavailable.Errorf("node %s is draining or not connected", name)
 	case oldNodeExists && !tx.IsHeard(w.Node, tx.Now):

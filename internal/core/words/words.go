@@ -92,8 +92,9 @@ func Hint(word string, valid []string) string {
 }
 
 func nearestWord(word string, valid []string) (nearest string, ok bool) {
-	const longestWord = 100
-	if len(word) > longestWord {
+	// Callers may hold the state's lock, and the cost grows with both.
+	const longestWord, mostCandidates = 100, 200
+	if len(word) > longestWord || len(valid) > mostCandidates {
 		return "", false
 	}
 	best := len(word)/3 + 2

@@ -158,6 +158,12 @@ func (s Spec) ValidateWith(g game.Spec) fault.Problems {
 	if g.Ready.SDK != game.NoSDK {
 		problems.Addf("game", "game %s gets ready through an SDK, which hosts sessions in a fleet; a world needs ready.log or ready.probe", s.Game)
 	}
+	if g.InPod() {
+		problems.Addf("game", "game %s has an image, and a world cannot be a pod: it needs its node's files and gateway", s.Game)
+	}
+	if g.Build != "" {
+		problems.Addf("game", "game %s names a build, which only fleets fetch; put a world's program on its node", s.Game)
+	}
 	if g.Uses(game.VarCertFile) || g.Uses(game.VarKeyFile) {
 		problems.Addf("game", "game %s uses the node's certificate, which a world does not get because it has to wake while control is away", s.Game)
 	}

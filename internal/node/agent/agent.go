@@ -24,6 +24,7 @@ import (
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/node/buildcache"
 	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/outbox"
 	"github.com/berth/berth/internal/node/sidecar"
@@ -43,7 +44,9 @@ type Config struct {
 	Bind string
 	// CertFile and KeyFile are for the games. Without them control issues a certificate.
 	CertFile, KeyFile string
-	Runtime           driver.WorldRuntime
+	// Runtime is a driver.WorldRuntime or a driver.ClusterRuntime. The latter needs SDKAddress, the HOST:PORT at which its servers reach the agent.
+	Runtime    driver.Runtime
+	SDKAddress string
 	// GatewayCommand runs the gateway with GatewayEnv, given its directory as a last argument.
 	GatewayCommand, GatewayEnv []string
 	// Dial connects to control. An error of the kind unauthenticated or forbidden is final until the first success.
@@ -54,11 +57,15 @@ type Config struct {
 type Agent struct {
 	config   Config
 	identity identity
-	sdk      *sdkListener
-	uplink   *uplink
-	outbox   *outbox.Outbox
-	worlds   *worlds.Manager
-	vigil    vigil
+	// cluster is the runtime, if the servers are pods.
+	cluster driver.ClusterRuntime
+	sdk     *sdkListener
+	fixed   *fixedPorts
+	uplink  *uplink
+	outbox  *outbox.Outbox
+	worlds  *worlds.Manager
+	vigil   vigil
+	builds  *buildcache.Cache
 	// running bounds every goroutine in routines.
 	running  context.Context
 	stop     context.CancelCauseFunc
@@ -72,6 +79,9 @@ type Agent struct {
 // Start adopts the node's servers, serves their SDKs and connects to control in the background.
 func Start(ctx context.Context, config Config) (*Agent, error) {
 	a := &Agent{config: config, servers: map[string]*server{}, byToken: map[string]*server{}}
+	a.fixed = newFixedPorts(a)
+	a.cluster, _ = config.Runtime.(driver.ClusterRuntime)
+	worldRuntime, _ := config.Runtime.(driver.WorldRuntime)
 	var err error
 	if err = os.MkdirAll(a.recordsDir(), 0o700); err != nil {
 		return nil, err
@@ -83,9 +93,10 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 		return nil, err
 	}
 	a.running, a.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	a.builds = buildcache.Open(filepath.Join(config.Dir, "builds"), a.readBuild)
 	a.outbox = outbox.Open(filepath.Join(config.Dir, "outbox"))
 	a.worlds, err = worlds.Open(ctx, worlds.Config{
-		Dir: config.Dir, Runtime: config.Runtime, GatewayCommand: config.GatewayCommand, GatewayEnv: config.GatewayEnv,
+		Dir: config.Dir, Runtime: worldRuntime, GatewayCommand: config.GatewayCommand, GatewayEnv: config.GatewayEnv,
 		Outbox: a.outbox, Report: a.uplink.report, Transfer: a.uplink.transfer,
 	})
 	if err == nil {
@@ -99,6 +110,7 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 		return nil, err
 	}
 	a.vigil.awakeSince()
+	a.fixed.holdForAdopted()
 	for _, s := range a.allServers() {
 		a.routines.Go(s.supervise)
 	}
@@ -107,14 +119,16 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 	a.routines.Go(func() { sidecar.ReturnMemory(a.running) })
 	a.routines.Go(a.sdk.serve)
 	a.routines.Go(a.uplink.run)
-	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, func() { a.vigil.awakeSince() }) })
-	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, config.Runtime.Sweep) })
-	a.routines.Go(func() { a.every(exchange.HeartbeatInterval, a.deliverLeftovers) })
+	a.routines.Go(a.sweepBuilds)
+	a.routines.Go(func() { a.atEachHeartbeat(func() { a.vigil.awakeSince() }) })
+	a.routines.Go(func() { a.atEachHeartbeat(config.Runtime.Sweep) })
+	a.routines.Go(func() { a.atEachHeartbeat(a.deliverLeftovers) })
+	a.routines.Go(func() { a.atEachHeartbeat(a.fixed.retry) })
 	return a, nil
 }
 
-func (a *Agent) every(interval time.Duration, do func()) {
-	for link.Pause(a.running, interval) {
+func (a *Agent) atEachHeartbeat(do func()) {
+	for link.Pause(a.running, exchange.HeartbeatInterval) {
 		do()
 	}
 }
@@ -181,9 +195,12 @@ func (a *Agent) adoptAll(ctx context.Context) error {
 			// Only a power cut leaves such a file, and that has ended the process too.
 			slog.Warn("a server's record is damaged", "server", id, "error", err)
 		}
+		if s.record.started() && !a.config.Offer.Runs(s.record.Launch.Game) {
+			return fmt.Errorf("server %s was started by another runtime; drain the node before you change that", id)
+		}
 		err := a.config.Runtime.Adopt(ctx, id, s.onStatus)
 		switch {
-		case errors.Is(err, driver.ErrNeverStarted) && s.record.PID == 0 && s.record.Exit == nil:
+		case errors.Is(err, driver.ErrNeverStarted) && !s.record.started() && s.record.Exit == nil:
 			// Control still wants it, and will send its launch again.
 			s.discard()
 			continue
@@ -192,7 +209,12 @@ func (a *Agent) adoptAll(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("adopt server %s: %w", id, err)
 		}
-		s.note((*record).spareFromLateKill)
+		s.note(func(r *record) {
+			r.spareFromLateKill()
+			if r.Connected {
+				r.turnDeaf(fleet.StopOutdated)
+			}
+		})
 		a.add(s)
 	}
 	if count := len(a.allServers()); count > 0 {
@@ -253,6 +275,9 @@ func (a *Agent) want(desired exchange.Desired, place place) {
 	// The id becomes a file name.
 	if desired.Forget || words.CheckName("the server id", desired.ID) != nil {
 		return
+	}
+	if a.cluster != nil {
+		place.Host = ""
 	}
 	fresh := record{ID: desired.ID, Generation: desired.Generation, Place: place, WaitingSince: time.Now()}
 	token := secret.New()

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,6 +19,8 @@ type identity struct {
 	Name string `json:"name"`
 	// SDKPort stays the same, because running servers connect to it again.
 	SDKPort int `json:"sdkPort,omitempty"`
+	// SDKAddress takes its place for servers that are pods.
+	SDKAddress string `json:"sdkAddress,omitempty"`
 }
 
 var notInHostID = regexp.MustCompile(`[^a-zA-Z0-9]+`)
@@ -42,9 +43,5 @@ func loadIdentity(dir string) (identity, error) {
 }
 
 func (id identity) save(dir string) error {
-	content, err := json.Marshal(id)
-	if err != nil {
-		return err
-	}
-	return disk.WriteDurably(identityFile(dir), content, 0o600)
+	return disk.WriteJSONDurably(identityFile(dir), id)
 }

@@ -12,6 +12,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -19,6 +20,9 @@ import (
 	"github.com/berth/berth/internal/dialing"
 	"github.com/berth/berth/internal/link"
 )
+
+// replicaPatience keeps a replica that hangs from holding up the next.
+const replicaPatience = 4 * time.Second
 
 // Join is how an agent in a process of its own reaches control.
 type Join struct {
@@ -72,7 +76,11 @@ func (j Join) Dial(ctx context.Context) (net.Conn, error) {
 func (j Join) dial(ctx context.Context, address, token string) (net.Conn, error) {
 	transport := &http.Transport{TLSClientConfig: j.TLS}
 	defer transport.CloseIdleConnections()
-	handshake, cancel := context.WithTimeout(ctx, link.Patience)
+	patience := link.Patience
+	if len(j.URLs) > 1 {
+		patience = replicaPatience
+	}
+	handshake, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var local net.Addr
 	handshake = httptrace.WithClientTrace(handshake, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { local = info.Conn.LocalAddr() }})

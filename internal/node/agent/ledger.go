@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/session"
-	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/serversdk"
 )
@@ -18,32 +18,12 @@ import (
 // This file passes a game's calls on to control's seat ledger. The GameLift SDKs repeat no call, so
 // one that frees a seat is written to the server's outbox first and delivered whenever control is back.
 
-const (
-	maxOutbox     = 1000
-	maxFieldBytes = 1024
-)
-
-func checkCall(call exchange.Call) error {
-	if call.Seat == "" && (call.Action == exchange.Accept || call.Action == exchange.Remove) {
-		return fault.Invalid.Errorf("a seat id is required")
-	}
-	if _, known := session.SeatLifecycle[call.State]; call.State != "" && !known {
-		return fault.Invalid.Errorf("there is no seat state %s; %s", words.Quote(string(call.State)), words.Hint(string(call.State), session.SeatLifecycle.States()))
-	}
-	if call.Limit < 0 || call.Limit > session.MaxSeats {
-		return fault.Invalid.Errorf("the page size must be between 1 and %d", session.MaxSeats)
-	}
-	return cmp.Or(
-		words.CheckSize("the seat id", call.Seat, maxFieldBytes),
-		words.CheckSize("the player id", call.Player, maxFieldBytes),
-		words.CheckSize("the page token", call.After, maxFieldBytes),
-	)
-}
+const maxOutbox = 1000
 
 // Call implements serversdk.Server.
 func (s *server) Call(ctx context.Context, call exchange.Call) (exchange.Result, error) {
 	r := s.snapshot()
-	if err := cmp.Or(r.checkSession(call.Session), checkCall(call)); err != nil {
+	if err := cmp.Or(r.checkSession(call.Session), call.Validate()); err != nil {
 		return exchange.Result{}, err
 	}
 	call.Server = s.id
@@ -52,11 +32,25 @@ func (s *server) Call(ctx context.Context, call exchange.Call) (exchange.Result,
 	switch call.Action {
 	case exchange.Accept:
 		return s.accept(ctx, call)
-	case exchange.ListSeats:
-		return s.inTurn(ctx, func() (exchange.Result, error) { return s.agent.uplink.call(ctx, call) })
-	default:
+	case exchange.Remove, exchange.SetJoining, exchange.StopBackfill:
 		return exchange.Result{}, s.post(ctx, call)
+	default:
+		return s.ask(ctx, call)
 	}
+}
+
+// ask waits for the answer to a call, which it repeats under one key while control is away.
+func (s *server) ask(ctx context.Context, call exchange.Call) (exchange.Result, error) {
+	if call.Room != nil {
+		call.Room.Key = cmp.Or(call.Room.Key, rand.Text())
+	}
+	result, err := s.inTurn(ctx, func() (exchange.Result, error) { return s.agent.uplink.call(ctx, call) })
+	if freed := result.Answer.Freed; len(freed) > 0 {
+		s.note(func(r *record) {
+			maps.DeleteFunc(r.Present, func(id string, _ session.Seat) bool { return slices.Contains(freed, id) })
+		})
+	}
+	return result, err
 }
 
 // inTurn runs do after all of the server's earlier calls have reached control.

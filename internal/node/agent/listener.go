@@ -23,26 +23,26 @@ import (
 // systemBundles are where Linux distributions keep their trusted roots.
 var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
 
-// sdkListener serves every server SDK on one loopback port.
+// sdkListener serves every server SDK on one port.
 type sdkListener struct {
 	agent    *Agent
 	listener net.Listener
 	server   *http.Server
 	// certFile holds the listener's certificate, and bundleFile the system's roots as well.
 	certFile, bundleFile string
+	// address is where servers connect to. trust is the certificate, for those that cannot read the agent's files.
+	address string
+	trust   []byte
 }
 
 func listenForSDKs(a *Agent) (*sdkListener, error) {
-	dir := a.config.Dir
-	certificate, err := pki.Loopback(filepath.Join(dir, "sdk.key"))
+	l := &sdkListener{agent: a}
+	open := l.openOnLoopback
+	if a.cluster != nil {
+		open = l.openForPods
+	}
+	certificate, err := open()
 	if err != nil {
-		return nil, err
-	}
-	l := &sdkListener{agent: a, certFile: filepath.Join(dir, "sdk.pem"), bundleFile: filepath.Join(dir, "sdk-bundle.pem")}
-	if err := l.publish(pki.EncodeCertificate(certificate.Leaf.Raw)); err != nil {
-		return nil, err
-	}
-	if l.listener, err = bindSDKPort(a); err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
@@ -57,6 +57,21 @@ func listenForSDKs(a *Agent) (*sdkListener, error) {
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	return l, nil
+}
+
+func (l *sdkListener) openOnLoopback() (certificate tls.Certificate, err error) {
+	dir := l.agent.config.Dir
+	if certificate, err = pki.SelfSigned(filepath.Join(dir, "sdk.key"), "127.0.0.1", "localhost"); err != nil {
+		return certificate, err
+	}
+	l.certFile, l.bundleFile = filepath.Join(dir, "sdk.pem"), filepath.Join(dir, "sdk-bundle.pem")
+	if err := l.publish(pki.EncodeCertificate(certificate.Leaf.Raw)); err != nil {
+		return certificate, err
+	}
+	if l.listener, err = bindSDKPort(l.agent); err == nil {
+		l.address = l.listener.Addr().String()
+	}
+	return certificate, err
 }
 
 func (l *sdkListener) publish(certificate []byte) error {
@@ -116,12 +131,11 @@ func (l *sdkListener) serve() {
 
 // env returns the variables with which a server's SDK finds and trusts this listener.
 func (l *sdkListener) env(r record, token string) map[string]string {
-	address := l.listener.Addr().String()
 	switch r.Launch.Game.Ready.SDK {
 	case game.Berth:
-		return map[string]string{"BERTH_SDK_URL": "https://" + address, "BERTH_SDK_TOKEN": token, "BERTH_SDK_CA_FILE": l.certFile}
+		return map[string]string{"BERTH_SDK_URL": "https://" + l.address, "BERTH_SDK_TOKEN": token, "BERTH_SDK_CA_FILE": l.certFile}
 	case game.GameLift:
-		env := gamelift5.Env("wss://"+address, token, r.ID, r.Launch.FleetID, hostID(r.Place.Node))
+		env := gamelift5.Env("wss://"+l.address, token, r.ID, r.Launch.FleetID, hostID(r.Place.Node))
 		env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"] = l.bundleFile, l.certFile
 		return env
 	default:

@@ -11,18 +11,20 @@ import (
 
 // probe asks the game until it answers, and then goes on at intervals if the game has a health deadline.
 func (s *server) probe(ctx context.Context) {
-	s.mu.Lock()
-	spec, host := s.record.Launch.Game, s.status.LocalHost
+	spec := s.game()
 	name := spec.Ready.Probe.PortName(spec.Ports)
-	address := net.JoinHostPort(host, strconv.Itoa(s.record.Ports[name]))
-	s.mu.Unlock()
-
 	for r := s.snapshot(); !r.windingDown(); r = s.snapshot() {
 		starting := !r.WaitingSince.IsZero()
 		if !starting && spec.HealthTimeout() == 0 {
 			return
 		}
-		answered, reply := probe.Ask(ctx, *spec.Ready.Probe, spec.Ports[name], address, nil)
+		s.mu.Lock()
+		host := s.status.LocalHost
+		s.mu.Unlock()
+		answered, reply := false, []byte(nil)
+		if host != "" {
+			answered, reply = probe.Ask(ctx, *spec.Ready.Probe, spec.Ports[name], net.JoinHostPort(host, strconv.Itoa(r.Ports[name])), nil)
+		}
 		wait := spec.HealthTimeout() / 4
 		switch {
 		case answered && starting:

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
@@ -27,6 +29,8 @@ type record struct {
 	TokenHash  string          `json:"tokenHash,omitempty"`
 	PID        int             `json:"pid,omitempty"`
 	Ports      map[string]int  `json:"ports,omitempty"`
+	// HasPod takes the place of PID for a server in a cluster.
+	HasPod bool `json:"hasPod,omitempty"`
 	// OwnPort is the main port as the game announced it, which need not be the one that it was given.
 	OwnPort int `json:"ownPort,omitempty"`
 
@@ -34,11 +38,17 @@ type record struct {
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
 	// Announced says that the game will be ready at its next health report.
 	Announced bool `json:"announced,omitempty"`
+	// Connected says that a GameLift SDK 3 or 4 has had a connection.
+	Connected bool `json:"connected,omitempty"`
+	// Deaf is set once such an SDK has lost it. It is the cause for which the server is stopped when it has no players.
+	Deaf fleet.StopCause `json:"deaf,omitempty"`
 
 	Session      *exchange.Session `json:"session,omitempty"`
 	Acknowledged bool              `json:"acknowledged,omitempty"`
 	Finalization map[string]string `json:"finalization,omitempty"`
 	SessionOver  bool              `json:"sessionOver,omitempty"`
+	// PastSession is the session before Session.
+	PastSession string `json:"pastSession,omitempty"`
 	// Told lists the news that the game has been sent.
 	Told []string `json:"told,omitempty"`
 	// Present holds the seats that the game has accepted and not removed.
@@ -58,9 +68,25 @@ type record struct {
 
 func (r *record) sdk() game.SDK { return r.Launch.Game.Ready.SDK }
 
+func (r *record) started() bool { return r.PID != 0 || r.HasPod }
+
 func (r *record) inSession() bool { return r.Session != nil && !r.SessionOver }
 
 func (r *record) hasPlayers() bool { return r.inSession() && r.Acknowledged }
+
+// hasBeenReady reports whether the game has given its SDK its callbacks.
+func (r *record) hasBeenReady() bool { return r.WaitingSince.IsZero() || r.Session != nil }
+
+// tidyingUp reports whether the game has ended its session, and has yet to say whether it wants another.
+func (r *record) tidyingUp() bool { return r.SessionOver && !r.WaitingSince.IsZero() }
+
+// turnDeaf notes that the SDK's connection has broken. SDK 5 comes back from that. SDK 4 never dials again,
+// and Node's SDK 3 does so without its listeners, under the name of C++. So they are not counted on to hear anything more.
+func (r *record) turnDeaf(cause fleet.StopCause) {
+	if r.sdk().IsOldGameLift() {
+		r.Deaf = cmp.Or(r.Deaf, cause)
+	}
+}
 
 // windingDown reports whether the server's end is so near that its health no longer matters. A drain may be announced hours ahead.
 func (r *record) windingDown() bool {
@@ -106,7 +132,7 @@ func (r *record) crashed() bool {
 	switch {
 	case r.Exit == nil || r.Stop != nil || r.TokenHash == "":
 		return false
-	case r.sdk() == game.GameLift || !r.Acknowledged:
+	case r.sdk().IsGameLift() || !r.Acknowledged:
 		// A GameLift server has to announce its end, and no server may end before it has been used.
 		return true
 	default:
@@ -117,10 +143,12 @@ func (r *record) crashed() bool {
 // observed describes the server. attached says whether an SDK is connected.
 func (r *record) observed(attached bool) exchange.Observed {
 	reachable := attached || r.sdk() == game.NoSDK
+	// The calls of SDK 4 do not need its connection.
+	canCall := reachable || r.sdk() == game.GameLift4
 	seen := exchange.Observed{
 		ID: r.ID, Generation: r.Generation, PID: r.PID, Host: r.Place.Host, Ports: r.endpoint().Ports,
-		Ready:        r.WaitingSince.IsZero() && !r.inSession() && r.Stop == nil && r.Exit == nil && reachable,
-		Detached:     r.inSession() && r.Exit == nil && !reachable,
+		Ready:        r.WaitingSince.IsZero() && !r.inSession() && r.Stop == nil && r.Exit == nil && reachable && r.Deaf == "",
+		Detached:     r.inSession() && r.Exit == nil && !canCall,
 		Acknowledged: r.Acknowledged, Finalization: r.Finalization, SessionOver: r.SessionOver,
 		Exit: r.Exit, Crashed: r.crashed(),
 	}
@@ -139,17 +167,33 @@ func (r *record) want(desired exchange.Desired) {
 		return
 	}
 	r.Generation = desired.Generation
-	if wanted := desired.Session; wanted != nil {
-		if r.Session == nil || r.Session.ID != wanted.ID {
-			// A game without an SDK has nothing to acknowledge but that it runs.
-			r.Acknowledged = r.sdk() == game.NoSDK && r.Stop == nil && r.Exit == nil
-			r.Finalization, r.SessionOver, r.Told, r.Present = nil, false, nil, nil
-		}
-		if r.Session = wanted; wanted.Acknowledged && !r.Acknowledged {
-			r.Acknowledged, r.Told = true, append(r.Told, wanted.ID)
-		}
+	if desired.Session != nil {
+		r.wantSession(desired.Session)
 	}
 	if stop := desired.Stop; stop != nil {
 		r.requestStop(stop.Cause, stop.Message, stop.Within)
+	}
+}
+
+func (r *record) wantSession(wanted *exchange.Session) {
+	if r.Session == nil || r.Session.ID != wanted.ID {
+		if r.Session != nil {
+			r.PastSession = r.Session.ID
+		}
+		// A game without an SDK has nothing to acknowledge but that it runs.
+		r.Acknowledged = r.sdk() == game.NoSDK && r.Stop == nil && r.Exit == nil
+		r.Finalization, r.SessionOver, r.Told, r.Present = nil, false, nil, nil
+	}
+	// An update that control no longer sends cannot be told twice.
+	for _, update := range r.Session.Updates() {
+		if !slices.Contains(wanted.Updates(), update) {
+			r.Told = slices.DeleteFunc(r.Told, func(told string) bool { return told == update.ID })
+		}
+	}
+	for _, kick := range wanted.Kicks {
+		delete(r.Present, kick.Seat)
+	}
+	if r.Session = wanted; wanted.Acknowledged && !r.Acknowledged {
+		r.Acknowledged, r.Told = true, append(r.Told, wanted.ID)
 	}
 }

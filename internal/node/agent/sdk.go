@@ -16,12 +16,8 @@ import (
 
 // This file implements serversdk.Server, but for the calls to the ledger.
 
-const (
-	// unhealthyReports in a row stop a server without waiting for its health deadline.
-	unhealthyReports = 3
-	// exitTime is how long a server has to exit once it has said that it will.
-	exitTime = 30 * time.Second
-)
+// exitTime is how long a server has to exit once it has said that it will.
+const exitTime = 30 * time.Second
 
 type attachment struct {
 	server  *server
@@ -32,6 +28,14 @@ func (s *server) Attach() serversdk.Attachment {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := &attachment{server: s, changed: link.NewBell()}
+	// A lost connection is judged only here and in Health, by a process that lives: otherwise a crash would pass for a stop.
+	if r := &s.record; r.sdk().IsOldGameLift() && len(s.attachments) == 0 {
+		if r.Connected {
+			r.turnDeaf(fleet.StopUnhealthy)
+		}
+		r.Connected = true
+		s.saveLocked()
+	}
 	s.attachments = append(s.attachments, a)
 	s.publishLocked()
 	return a
@@ -73,13 +77,14 @@ func (s *server) View() serversdk.View {
 	r := s.snapshot()
 	view := serversdk.View{
 		Server: r.ID, FleetID: r.Launch.FleetID, Fleet: r.Launch.Fleet, Endpoint: r.endpoint(),
-		HealthInterval: r.Launch.Game.HealthTimeout() / (unhealthyReports + 1),
+		HealthInterval: r.Launch.Game.HealthTimeout() / (serversdk.UnhealthyReports + 1),
 	}
 	// A session that was given up before the game acknowledged it is withdrawn.
 	if r.inSession() && (r.Acknowledged || r.Stop == nil) {
 		view.Session = r.Session
 	}
-	if !r.Leaving {
+	// The C++ SDK 3 aborts if it is told of a stop before it has a callback for that.
+	if !r.Leaving && (r.hasBeenReady() || !r.sdk().IsOldGameLift()) {
 		view.Stop = r.Stop
 	}
 	return view
@@ -111,8 +116,10 @@ func (s *server) Health(healthy bool) {
 	switch {
 	case r.Announced:
 		r.Announced, r.WaitingSince, s.healthyAt = false, time.Time{}, time.Now()
-	case s.unhealthy >= unhealthyReports && !r.windingDown():
-		r.fail(fleet.StopUnhealthy, fmt.Sprintf("it reported poor health %d times in a row", unhealthyReports))
+	case s.unhealthy >= serversdk.UnhealthyReports && !r.windingDown():
+		r.fail(fleet.StopUnhealthy, fmt.Sprintf("it reported poor health %d times in a row", serversdk.UnhealthyReports))
+	case r.sdk().IsOldGameLift() && len(s.attachments) == 0 && r.Deaf == "":
+		r.turnDeaf(fleet.StopUnhealthy)
 	default:
 		// The deadline has moved, and after an absence of the agent it has moved closer.
 		s.wake.Ring()
@@ -143,15 +150,21 @@ func (s *server) Finalize(sessionID string, data map[string]string) error {
 	})
 }
 
-func (s *server) EndSession(sessionID string) error {
-	return s.update(func(r *record) error {
-		if err := r.checkSession(sessionID); err != nil || r.SessionOver {
+func (s *server) EndSession(sessionID string) (again bool, err error) {
+	err = s.update(func(r *record) error {
+		if again = sessionID != "" && sessionID == r.PastSession; again {
+			return nil
+		}
+		if err := r.checkSession(sessionID); err != nil {
 			return err
 		}
-		r.endSession()
-		r.WaitingSince = time.Now()
+		if again = r.SessionOver; !again {
+			r.endSession()
+			r.WaitingSince = time.Now()
+		}
 		return nil
 	})
+	return again, err
 }
 
 func (r *record) endSession() {
@@ -172,7 +185,12 @@ func (s *server) Ending() {
 }
 
 func (s *server) Certificate() (serversdk.Certificate, error) {
+	if s.agent.cluster != nil {
+		return serversdk.Certificate{}, fault.Unsupported.Errorf("a server on Kubernetes gets no certificate; pass your own through secrets and files")
+	}
 	place := s.snapshot().Place
-	file, key := s.agent.config.Runtime.CertificateFiles(s.id)
-	return serversdk.Certificate{File: file, KeyFile: key, HostName: cmp.Or(place.DNSName, place.Host)}, nil
+	files := s.agent.config.Runtime.CertificateFiles(s.id)
+	return serversdk.Certificate{
+		File: files.Certificate, KeyFile: files.Key, ChainFile: files.Issuers, RootFile: files.Root, HostName: cmp.Or(place.DNSName, place.Host),
+	}, nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
-	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/driver"
 )
@@ -102,7 +101,7 @@ func (s *server) saveLocked() {
 	if s.forgotten {
 		return
 	}
-	err := disk.WriteJSON(s.recordFile(), s.record)
+	err := s.writeRecord()
 	if err != nil && !s.unsaved {
 		slog.Error("a server's record could not be saved", "server", s.id, "error", err)
 		s.wake.Ring()
@@ -115,7 +114,7 @@ func (s *server) observed() (exchange.Observed, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.exitReported = s.record.Exit != nil
-	return s.record.observed(len(s.attachments) > 0), s.record.PID != 0 || s.record.Exit != nil
+	return s.record.observed(len(s.attachments) > 0), s.record.started() || s.record.Exit != nil
 }
 
 func (s *server) want(desired exchange.Desired) {
@@ -162,6 +161,9 @@ func (s *server) onStatus(status driver.Status) {
 		if status.PID != 0 {
 			r.PID, r.Ports = status.PID, status.Ports
 		}
+		if status.Pod != nil {
+			r.takePod(*status.Pod, status.Ports)
+		}
 		if r.Exit == nil {
 			r.Exit = status.Exit
 		}
@@ -176,12 +178,22 @@ func (s *server) launch(token string) {
 	}
 	// The record comes first: a process that no record names would never be adopted.
 	s.mu.Lock()
-	err := disk.WriteJSON(s.recordFile(), s.record)
+	err := s.writeRecord()
 	s.mu.Unlock()
 	launch := driver.Launch{ID: s.id, Game: r.Launch.Game, Values: s.agent.placeholders(r), Env: s.agent.sdk.env(r, token), Followed: !r.Launch.Game.Players.Empty()}
 	launch.Env["BERTH_FLEET"], launch.Env["BERTH_REGION"], launch.Env["BERTH_HOST"] = r.Launch.Fleet, r.Place.Region, r.Place.Host
-	if err == nil && wantsCertificate(launch.Game) {
+	launch.Env["BERTH_BIND"] = launch.Values[game.VarBind]
+	if err == nil && launch.Game.Build != "" {
+		err = s.fetchBuild(&launch)
+	}
+	if r.sdk() != game.NoSDK {
+		launch.Trust = s.agent.sdk.trust
+	}
+	if err == nil && s.agent.cluster == nil && wantsCertificate(launch.Game) {
 		launch.Certificate, err = s.agent.uplink.certificate.current()
+	}
+	if err == nil {
+		err = s.agent.fixed.hold(r.sdk(), s.id)
 	}
 	if err == nil {
 		err = s.agent.config.Runtime.Start(s.agent.running, launch, s.onStatus)

@@ -16,8 +16,10 @@ import (
 )
 
 // reconnectTime is how long an SDK may need to report its health again after the agent was away.
-// GameLift's waits up to 32 seconds to dial, 5 more to send, and 70 between heartbeats.
-var reconnectTime = map[game.SDK]time.Duration{game.GameLift: 2 * time.Minute, game.Berth: 5 * time.Second}
+// GameLift's waits up to 32 seconds to dial, 5 more to send, and 70 between heartbeats. Its older versions need less.
+var reconnectTime = map[game.SDK]time.Duration{
+	game.GameLift: 2 * time.Minute, game.GameLift3: 2 * time.Minute, game.GameLift4: 2 * time.Minute, game.Berth: 5 * time.Second,
+}
 
 // supervisor is the part of a server's life that depends on time. Only its own goroutine touches it.
 type supervisor struct {
@@ -36,7 +38,7 @@ func (s *server) supervise() {
 	if r := s.snapshot(); r.Exit == nil && r.Launch.Game.Ready.Probe != nil {
 		helpers.Go(func() { s.probe(ctx) })
 	}
-	if r := s.snapshot(); r.PID != 0 && !r.Launch.Game.Players.Empty() {
+	if r := s.snapshot(); r.started() && !r.Launch.Game.Players.Empty() {
 		helpers.Go(func() { s.followLog(ctx) })
 	}
 	v := supervisor{server: s, ctx: ctx}
@@ -52,6 +54,9 @@ func (s *server) supervise() {
 			helpers.Wait()
 			s.discard()
 			return
+		}
+		if cluster := s.agent.cluster; cluster != nil {
+			cluster.Protect(s.id, r.inSession())
 		}
 		wait := v.step(r, logMatched, healthyAt)
 		if unsaved {
@@ -74,9 +79,13 @@ const disownedLimit = 12 * time.Hour
 func (v *supervisor) step(r record, logMatched bool, healthyAt time.Time) time.Duration {
 	switch {
 	case r.Exit != nil:
+		v.agent.fixed.release(r.sdk(), v.id)
 		return forever
 	case r.windingDown():
 		return v.stepStopping(r)
+	case r.Deaf != "" && !r.hasPlayers() && !r.tidyingUp():
+		v.stopFor(r.Deaf, "its SDK cannot be relied on to hear of a session since it lost its connection to the agent", forever)
+		return 0
 	case r.Stop != nil:
 		return min(v.stepStopping(r), v.stepRunning(r, logMatched, healthyAt))
 	case r.DisownedAt.IsZero():
@@ -116,6 +125,8 @@ func (v *supervisor) awaited(r record) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch ready := r.Launch.Game.Ready; {
+	case v.status.Pod != nil && v.status.Pod.Waiting != "":
+		return v.status.Pod.Waiting
 	case ready.Log != "":
 		return fmt.Sprintf("no line of its output matched %s (output that the program buffers is not seen)", words.Quote(ready.Log))
 	case ready.Probe != nil && len(v.probeReply) > 0:
@@ -178,7 +189,7 @@ func (v *supervisor) sdkWillStopIt(r record) bool {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	told := len(v.attachments) > 0 && (r.WaitingSince.IsZero() || r.Session != nil)
+	told := len(v.attachments) > 0 && r.hasBeenReady() && r.Deaf == ""
 	return told || r.hasPlayers() && r.Stop.Cause != fleet.StopUnhealthy
 }
 

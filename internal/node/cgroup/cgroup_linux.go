@@ -65,7 +65,7 @@ func (g Group) Start(command func() *exec.Cmd, needs Needs) (*exec.Cmd, error) {
 		err = cmp.Or(unifiedErr, err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("this node cannot enforce memory or CPU limits (run the agent in a systemd unit with Delegate=yes, or as root on cgroup v1): %w", err)
+		return nil, fmt.Errorf("this node cannot enforce memory or CPU limits (run the agent in Berth's systemd unit with its delegate.conf, or as root on cgroup v1): %w", err)
 	}
 	if unified != nil {
 		inside := command()

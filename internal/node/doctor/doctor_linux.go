@@ -8,7 +8,7 @@ import (
 	"github.com/berth/berth/internal/node/cgroup"
 )
 
-const delegation = "Run the agent in a systemd unit with Delegate=yes, or try it with:\n  systemd-run --user --scope -p Delegate=yes berth doctor"
+const delegation = "Run the agent in Berth's systemd unit with its delegate.conf (see the manual's Operations), or try it with:\n  systemd-run --user --scope -p Delegate=yes berth doctor"
 
 // enoughFiles is for about a thousand worlds, or five thousand players.
 const enoughFiles = 16_384

@@ -19,6 +19,9 @@ var ErrNeverStarted = errors.New("the server was never started")
 // ErrDying says that a frozen server has been killed, and that its exit is about to be reported.
 var ErrDying = errors.New("the server was killed while it was frozen")
 
+// ErrStranger says that a connection was made by none of the servers in question.
+var ErrStranger = errors.New("the connection belongs to no server")
+
 // Runtime runs servers so that they outlive the agent. Each method takes a server's id.
 type Runtime interface {
 	// Start runs a server. watch gets its status, at least once before Start returns and then on each
@@ -33,7 +36,12 @@ type Runtime interface {
 	// CheckPorts fails if another program holds one of the server's ports.
 	CheckPorts(id string) error
 	// CertificateFiles says where the server finds its Launch.Certificate.
-	CertificateFiles(id string) (certificate, key string)
+	CertificateFiles(id string) CertificateFiles
+	// CanFindCallers fails if Caller would never find anybody.
+	CanFindCallers() error
+	// Caller returns the server among ids whose processes made a TCP connection on this machine, or ErrStranger.
+	// likelyPID only says where to look first.
+	Caller(ids []string, from, to netip.AddrPort, likelyPID int) (id string, err error)
 	// ReadLog also works for a while after Release.
 	ReadLog(request link.LogRequest) (link.LogChunk, error)
 	// Printed rings when the log of a server that is Followed has grown. It has one listener, and lasts until Release.
@@ -79,7 +87,9 @@ type Launch struct {
 	// Env is added to the game's own environment.
 	Env         map[string]string
 	Certificate *Certificate
-	Followed    bool
+	// Trust is the certificate of the agent's SDK listener in PEM, for a ClusterRuntime.
+	Trust    []byte
+	Followed bool
 	// WorldFiles and WorldLog are the directories of a world, which outlast each of its processes.
 	WorldFiles, WorldLog string
 }
@@ -89,15 +99,23 @@ type Certificate struct {
 	Chain, Key []byte
 }
 
+// CertificateFiles are the paths of a server's Certificate.
+type CertificateFiles struct {
+	// Certificate has the whole chain, Issuers all but its first certificate, and Root its last.
+	Certificate, Key, Issuers, Root string
+}
+
 // Status is what a runtime knows of a server.
 type Status struct {
 	PID   int
 	Ports map[string]int
-	// LocalHost is where the agent reaches those ports.
+	// LocalHost is where the agent reaches those ports. A pod has none until its program runs.
 	LocalHost string
 	// LogMatched says that the game has printed its ready line.
 	LogMatched bool
 	Exit       *fleet.Exit
 	// EndedAt is zero if the end was not seen, such as after a reboot.
 	EndedAt time.Time
+	// Pod is set in place of PID by a ClusterRuntime.
+	Pod *Pod
 }

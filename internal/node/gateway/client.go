@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/sidecar"
@@ -150,6 +151,15 @@ func (c *Client) Survey(ctx context.Context, world string) (Survey, error) {
 			return a.Survey, err
 		}
 	}
+}
+
+// Tally returns what has been relayed, by world.
+func (c *Client) Tally(ctx context.Context) (map[string]exchange.Traffic, error) {
+	a, err := c.ask(ctx, request{Verb: verbTally}, func(answer) {})
+	if errors.Is(err, errAbsent) {
+		return nil, nil
+	}
+	return a.Traffic, err
 }
 
 // Restart replaces the gateway with one from Config.Command, and drops nobody. Without a gateway it does nothing.

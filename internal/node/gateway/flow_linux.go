@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/node/gateway/dialect"
@@ -161,7 +162,7 @@ func (f *flow) twoWay() time.Time { return earliest(f.FromClient, f.FromGame) }
 func (f *flow) liveUntil() time.Time {
 	last := f.twoWay()
 	if f.Record.Protocol == game.TCP && !f.Up.Drained {
-		last = latest(f.FromClient, f.SplicedAt)
+		last = moment.Later(f.FromClient, f.SplicedAt)
 	}
 	if last.IsZero() {
 		return last
@@ -249,13 +250,13 @@ func (f *flow) deadline() (time.Time, string) {
 		return f.SplicedAt.Add(brief), reasonUnanswered
 	case f.spliced() && !f.answered():
 		// A large game that has just been thawed may need long to read itself back from swap.
-		return latest(f.SplicedAt, f.Heard).Add(f.answerPatience()), reasonUnanswered
+		return moment.Later(f.SplicedAt, f.Heard).Add(f.answerPatience()), reasonUnanswered
 	case udp && f.Record.Query:
-		return latest(f.SplicedAt, f.Heard).Add(brief), reasonSilent
+		return moment.Later(f.SplicedAt, f.Heard).Add(brief), reasonSilent
 	case udp:
-		return latest(f.SplicedAt, f.Heard).Add(w.Window), reasonSilent
+		return moment.Later(f.SplicedAt, f.Heard).Add(w.Window), reasonSilent
 	case f.Record.Reason != "":
-		return latest(f.Heard, f.FromGame).Add(max(w.Window, briefSilence)), f.Record.Reason
+		return moment.Later(f.Heard, f.FromGame).Add(max(w.Window, briefSilence)), f.Record.Reason
 	default:
 		// Keep-alive finds a TCP peer that has vanished.
 		return w.relay.now.Add(time.Hour), ""
@@ -299,6 +300,7 @@ func (f *flow) end(reason string) {
 	r.poller.close(&f.Back)
 	heap.Remove(&r.timers, f.timer)
 	f.rank.Remove(f.inRank)
+	w.Past.add(f)
 	holder := holderOf(f.Client.Addr())
 	if w.perAddress[holder]--; w.perAddress[holder] == 0 {
 		delete(w.perAddress, holder)

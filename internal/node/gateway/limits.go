@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/world"
 )
 
@@ -49,7 +50,7 @@ type bucket struct {
 }
 
 func (b *bucket) take(r rate, now time.Time) bool {
-	fullAt := latest(b.FullAt, now).Add(r.interval)
+	fullAt := moment.Later(b.FullAt, now).Add(r.interval)
 	if fullAt.Sub(now) > time.Duration(r.burst)*r.interval {
 		return false
 	}
@@ -110,13 +111,6 @@ func (l lists) refusal(client netip.Addr) string {
 	default:
 		return ""
 	}
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 func earliest(a, b time.Time) time.Time {

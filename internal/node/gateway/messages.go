@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/presence"
 )
 
@@ -22,6 +23,7 @@ const (
 	verbRemove   verb = "remove"
 	verbKeepOnly verb = "keepOnly"
 	verbSurvey   verb = "survey"
+	verbTally    verb = "tally"
 	verbHush     verb = "hush"
 	verbStore    verb = "store"
 	// verbRecords forgets the records up to Confirmed, and returns the oldest of the rest.
@@ -64,7 +66,8 @@ type answer struct {
 	Hushed      bool            `json:"hushed,omitempty"`
 	Flows       []presence.Flow `json:"flows,omitempty"`
 	// Through is the number that confirms Flows.
-	Through uint64 `json:"through,omitempty"`
+	Through uint64                      `json:"through,omitempty"`
+	Traffic map[string]exchange.Traffic `json:"traffic,omitempty"`
 }
 
 // buildOf tells one build of a program from another. It is empty if there is no program at path.

@@ -79,7 +79,7 @@ func TestWildcardRepliesFromTheAddressThatWasAsked(t *testing.T) {
 
 func TestRefusedBackendClosesTheClient(t *testing.T) {
 	w := newRig(t).world(Open)
-	w.Gate.Backends["game"] = freePort(t)
+	w.Gate.Backends["game"] = testrig.FreePort(t)
 	w.gate(Open)
 	client := w.dial("tcp")
 	client.expectEnd()
@@ -267,7 +267,7 @@ func TestUnansweredFlowsEnd(t *testing.T) {
 func TestTakenPortIsRefusedByName(t *testing.T) {
 	w := newRig(t).world(Open)
 	client, server := w.join()
-	free, taken := freePort(t), w.Gate.Backends["game"]
+	free, taken := testrig.FreePort(t), w.Gate.Backends["game"]
 	for _, protocol := range []game.Protocol{game.TCP, game.UDP} {
 		next, port := w.Route, Port{Name: "rcon", Number: taken, Protocol: protocol}
 		next.Bind, next.Ports = netip.IPv4Unspecified(), []Port{w.Ports[0], {Name: "query", Number: free, Protocol: game.Both}, port}

@@ -100,6 +100,8 @@ func (r *relay) handle(q request) (a answer, err error) {
 	switch w := r.routes[q.World]; {
 	case q.Verb == verbSet && q.Route != nil:
 		err = r.set(*q.Route)
+	case q.Verb == verbTally:
+		a.Traffic = r.tally()
 	case q.Verb == verbRecords:
 		r.journal.confirm(q.Confirmed)
 		a.Flows, a.Through, a.Unconfirmed = r.journal.offer()

@@ -150,17 +150,6 @@ func (r *rig) distinctRuns() (count int) {
 	return count
 }
 
-func freePort(t *testing.T) int {
-	for {
-		syscall.ForkLock.RLock()
-		port := int(netip.MustParseAddrPort(testrig.FreeAddress(t)).Port())
-		syscall.ForkLock.RUnlock()
-		if CheckPort(netip.IPv4Unspecified(), Port{Number: port, Protocol: game.Both}) == nil {
-			return port
-		}
-	}
-}
-
 // testWorld is a route with one port, and the sockets of its game, which the test plays.
 type testWorld struct {
 	Route
@@ -170,7 +159,7 @@ type testWorld struct {
 }
 
 func (r *rig) world(state GateState, changes ...func(*Route)) *testWorld {
-	port := freePort(r.t)
+	port := testrig.FreePort(r.t)
 	w := &testWorld{rig: r, Route: Route{
 		World: fmt.Sprint("world-", port), Bind: loopback, Window: time.Hour, Patience: time.Hour, Gate: Gate{State: Waking},
 		Ports: []Port{{Name: "game", Number: port, Protocol: game.Both, Wakes: true}},
@@ -190,7 +179,7 @@ func speaking(spoken game.Dialect) func(*Route) {
 
 // bootGame makes a new run, which the next gate leads to.
 func (w *testWorld) bootGame() {
-	address := netip.AddrPortFrom(loopback, uint16(freePort(w.t)))
+	address := netip.AddrPortFrom(loopback, uint16(testrig.FreePort(w.t)))
 	streams, datagrams := must(net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))), must(net.ListenUDP("udp", net.UDPAddrFromAddrPort(address)))
 	deadline, _ := w.ctx.Deadline()
 	check(errors.Join(streams.SetDeadline(deadline), datagrams.SetDeadline(deadline), datagrams.SetReadBuffer(4<<20)))

@@ -28,6 +28,7 @@ type route struct {
 	DoubtUntil time.Time        `json:"doubtUntil,omitzero"`
 	Ended      []endedFlow      `json:"ended,omitempty"`
 	Refused    map[string]int64 `json:"refused"`
+	Past       totals           `json:"past,omitzero"`
 
 	Wakes             bucket `json:"wakes,omitzero"`
 	Answers           bucket `json:"answers,omitzero"`

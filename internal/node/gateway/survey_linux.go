@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/presence"
 )
 
@@ -53,7 +54,7 @@ func (f *flow) tell() {
 }
 
 func (w *route) remember(f *flow) {
-	w.LastTraffic = latest(w.LastTraffic, f.twoWay())
+	w.LastTraffic = moment.Later(w.LastTraffic, f.twoWay())
 	if len(w.Ended) == maxEndedFlows {
 		spare := slices.IndexFunc(w.Ended, func(e endedFlow) bool { return !e.Answered })
 		if spare < 0 && !f.answered() {
@@ -104,7 +105,7 @@ func (w *route) survey() Survey {
 			continue
 		}
 		survey.Flows = append(survey.Flows, f.record())
-		survey.LastTraffic, survey.LiveUntil = latest(survey.LastTraffic, f.twoWay()), latest(survey.LiveUntil, f.liveUntil())
+		survey.LastTraffic, survey.LiveUntil = moment.Later(survey.LastTraffic, f.twoWay()), moment.Later(survey.LiveUntil, f.liveUntil())
 	}
 	return survey
 }

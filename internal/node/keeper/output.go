@@ -39,20 +39,31 @@ func copyOutput(output io.Reader, logDir string, status Status, matched, printed
 	if status.Care.ReadyPattern != "" && !status.LogMatched {
 		ready, _ = regexp.Compile(status.Care.ReadyPattern) // validated when it was applied
 	}
-	secrets := secretLines(status.Care.SecretFiles)
-	lines := bufio.NewReaderSize(flushFirst{output, log}, maxLineBytes)
+	redact := Redactor(status.Care.SecretFiles)
+	lines := NewLineReader(output, log)
 	for {
-		line, err := readLine(lines)
+		line, err := ReadLine(lines)
 		if err != nil && len(line) == 0 {
 			return
 		}
-		log.Add(time.Now(), redact(line, secrets))
+		log.Add(time.Now(), redact(line))
 		if ready != nil && ready.Match(line) {
 			ready = nil
 			log.Flush()
 			matched()
 		}
 	}
+}
+
+// LastLines returns as much of a log's end since a time as the record of an exit holds.
+func LastLines(logDir string, since time.Time) []string {
+	const lines, width = 20, 400
+	return logfile.Last(logDir, since, lines, width)
+}
+
+// NewLineReader reads output for ReadLine.
+func NewLineReader(output io.Reader, log *logfile.Writer) *bufio.Reader {
+	return bufio.NewReaderSize(flushFirst{output, log}, maxLineBytes)
 }
 
 // flushFirst writes the log out whenever reading may have to wait.
@@ -66,9 +77,9 @@ func (f flushFirst) Read(buffer []byte) (int, error) {
 	return f.source.Read(buffer)
 }
 
-// readLine returns the next line without its end. The result is valid until the next call.
+// ReadLine returns the next line without its end. The result is valid until the next call.
 // Of an overlong line it returns the start: the rest must not pass for a line of its own.
-func readLine(lines *bufio.Reader) ([]byte, error) {
+func ReadLine(lines *bufio.Reader) ([]byte, error) {
 	line, err := lines.ReadSlice('\n')
 	if !errors.Is(err, bufio.ErrBufferFull) {
 		return bytes.TrimRight(line, "\r\n"), err
@@ -78,6 +89,12 @@ func readLine(lines *bufio.Reader) ([]byte, error) {
 		_, err = lines.ReadSlice('\n')
 	}
 	return line, err
+}
+
+// Redactor returns what blanks out tokens, and the secrets in files, in a line of output.
+func Redactor(files []string) func(line []byte) []byte {
+	secrets := secretLines(files)
+	return func(line []byte) []byte { return redact(line, secrets) }
 }
 
 func redact(line []byte, secrets [][]byte) []byte {

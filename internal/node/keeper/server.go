@@ -15,13 +15,10 @@ import (
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/node/cgroup"
-	"github.com/berth/berth/internal/node/logfile"
 	"github.com/berth/berth/internal/node/proc"
 )
 
 const (
-	lastLines     = 20
-	lastLineWidth = 400
 	// outputGrace is how long output is still read from a process that escaped its server's end.
 	outputGrace = 500 * time.Millisecond
 )
@@ -152,7 +149,7 @@ func (s *server) supervise(started entry, child *exec.Cmd) {
 	case <-time.After(outputGrace):
 	}
 	s.pipes.close()
-	exit.LastLines = logfile.Last(logDir, started.StartedAt, lastLines, lastLineWidth)
+	exit.LastLines = LastLines(logDir, started.StartedAt)
 	s.update(func(e *entry) {
 		if e.Exit = &exit; seenAlive {
 			e.EndedAt = time.Now()

@@ -20,8 +20,9 @@ var bootID = sync.OnceValue(func() string {
 func (id Identity) sameBoot() bool { return strings.HasPrefix(id.Birth, bootID()+"/") }
 
 type stat struct {
-	running   bool
-	startTime string
+	running         bool
+	parent, session int
+	startTime       string
 }
 
 func readStat(pid int) (stat, error) {
@@ -31,13 +32,16 @@ func readStat(pid int) (stat, error) {
 	}
 	// The fields follow the program's name, which may itself hold spaces and brackets.
 	fields := strings.Fields(string(content[bytes.LastIndexByte(content, ')')+1:]))
-	const state, threads, startTime = 0, 17, 19
+	const state, parent, session, threads, startTime = 0, 1, 3, 17, 19
 	if len(fields) <= startTime {
 		return stat{}, fmt.Errorf("the status of process %d is too short", pid)
 	}
 	// A process whose first thread has ended shows as a zombie while its other threads run.
 	dead := (fields[state] == "Z" || fields[state] == "X") && (fields[threads] == "1" || fields[threads] == "0")
-	return stat{running: !dead, startTime: fields[startTime]}, nil
+	s := stat{running: !dead, startTime: fields[startTime]}
+	s.parent, _ = strconv.Atoi(fields[parent]) // zero is nobody
+	s.session, _ = strconv.Atoi(fields[session])
+	return s, nil
 }
 
 func inspect(pid int) (birth string, running bool, err error) {

@@ -24,3 +24,11 @@ func (id Identity) Doomed() bool { return !id.Alive() }
 
 // Listeners finds none: only Linux runs worlds.
 func Listeners([]int, []int) []netip.AddrPort { return nil }
+
+// SeesCallers says whether Caller works on this system.
+const SeesCallers = false
+
+// Caller finds nobody: only on Linux does Berth see who holds a socket.
+func Caller(_ []int, _, _ netip.AddrPort, _ int) (leader int, err error) {
+	return 0, errors.ErrUnsupported
+}

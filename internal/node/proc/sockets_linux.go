@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"net/netip"
 	"os"
@@ -20,7 +22,7 @@ func PortHeldByOthers(leader int, tcp, udp []int) (port int, held bool) {
 	own := socketsOfSession(leader)
 	for inode, bound := range wanted {
 		if !own[inode] {
-			return int(bound.Port()), slices.ContainsFunc(tables, func(t table) bool {
+			return int(bound.local.Port()), slices.ContainsFunc(tables, func(t table) bool {
 				return slices.ContainsFunc(slices.Collect(maps.Keys(t.bound(0))), func(inode string) bool { return own[inode] })
 			})
 		}
@@ -29,12 +31,15 @@ func PortHeldByOthers(leader int, tcp, udp []int) (port int, held bool) {
 }
 
 // Listeners returns the addresses at which any process waits on one of the ports.
-func Listeners(tcp, udp []int) []netip.AddrPort {
-	return slices.Collect(maps.Values(socketsOn(tcp, udp)))
+func Listeners(tcp, udp []int) (addresses []netip.AddrPort) {
+	for _, socket := range socketsOn(tcp, udp) {
+		addresses = append(addresses, socket.local)
+	}
+	return addresses
 }
 
-func socketsOn(tcp, udp []int) map[string]netip.AddrPort {
-	sockets := map[string]netip.AddrPort{}
+func socketsOn(tcp, udp []int) map[string]ends {
+	sockets := map[string]ends{}
 	for _, t := range tables {
 		for _, port := range map[uint8][]int{unix.IPPROTO_TCP: tcp, unix.IPPROTO_UDP: udp}[t.protocol] {
 			maps.Copy(sockets, t.bound(port))
@@ -46,17 +51,25 @@ func socketsOn(tcp, udp []int) map[string]netip.AddrPort {
 func socketsOfSession(leader int) map[string]bool {
 	inodes := map[string]bool{}
 	for pid, session := range sessions() {
-		if session != leader {
-			continue
-		}
-		dir := "/proc/" + strconv.Itoa(pid) + "/fd"
-		entries, _ := os.ReadDir(dir) // the process has gone
-		for _, entry := range entries {
-			target, _ := os.Readlink(filepath.Join(dir, entry.Name())) // the descriptor has gone
-			if inode, ok := strings.CutPrefix(target, "socket:["); ok {
-				inodes[strings.TrimSuffix(inode, "]")] = true
-			}
+		if session == leader {
+			held, _ := socketsOf(pid) // the process has gone
+			maps.Copy(inodes, held)
 		}
 	}
 	return inodes
+}
+
+// socketsOf returns the inodes of a process's sockets. It fails if it may not see them.
+func socketsOf(pid int) (map[string]bool, error) {
+	inodes, dir := map[string]bool{}, "/proc/"+strconv.Itoa(pid)+"/fd"
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		target, linkErr := os.Readlink(filepath.Join(dir, entry.Name()))
+		if inode, ok := strings.CutPrefix(target, "socket:["); ok {
+			inodes[strings.TrimSuffix(inode, "]")] = true
+		} else if errors.Is(linkErr, fs.ErrPermission) {
+			err = linkErr
+		}
+	}
+	return inodes, err
 }

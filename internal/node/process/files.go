@@ -2,6 +2,7 @@ package process
 
 import (
 	"cmp"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,10 +33,9 @@ func (r *Runtime) writeFiles(launch driver.Launch, work string, values map[strin
 	}
 	owned := []string{work}
 	if launch.Certificate != nil {
-		certificate, key := r.CertificateFiles(launch.ID)
-		owned = append(owned, filepath.Dir(key))
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(key), 0o700),
-			os.WriteFile(certificate, launch.Certificate.Chain, 0o600), os.WriteFile(key, launch.Certificate.Key, 0o600)); err != nil {
+		files := r.CertificateFiles(launch.ID)
+		owned = append(owned, filepath.Dir(files.Key))
+		if err := writeCertificate(files, *launch.Certificate); err != nil {
 			return err
 		}
 	}
@@ -43,6 +43,30 @@ func (r *Runtime) writeFiles(launch driver.Launch, work string, values map[strin
 		err = cmp.Or(err, r.giveToUser(dir))
 	}
 	return err
+}
+
+func writeCertificate(files driver.CertificateFiles, certificate driver.Certificate) error {
+	issuers, root := splitChain(certificate.Chain)
+	err := os.MkdirAll(filepath.Dir(files.Key), 0o700)
+	for path, content := range map[string][]byte{files.Certificate: certificate.Chain, files.Key: certificate.Key, files.Issuers: issuers, files.Root: root} {
+		err = cmp.Or(err, os.WriteFile(path, content, 0o600))
+	}
+	return err
+}
+
+// splitChain takes a certificate that stands alone for its own issuer, because TLS libraries refuse an empty file.
+func splitChain(chain []byte) (issuers, root []byte) {
+	var certificates [][]byte
+	for block, rest := pem.Decode(chain); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			root = pem.EncodeToMemory(block)
+			certificates = append(certificates, root)
+		}
+	}
+	if len(certificates) < 2 {
+		return root, root
+	}
+	return slices.Concat(certificates[1:]...), root
 }
 
 // writeFile replaces a file in one step, so that a full disk does not cost a world its settings.

@@ -48,9 +48,12 @@ func environ(env map[string]string) []string {
 }
 
 // CertificateFiles implements driver.Runtime. The names are the ones that GameLift uses.
-func (r *Runtime) CertificateFiles(id string) (certificate, key string) {
+func (r *Runtime) CertificateFiles(id string) driver.CertificateFiles {
 	dir := filepath.Join(r.layout.ServerDir(id), "tls")
-	return filepath.Join(dir, "certificate.pem"), filepath.Join(dir, "privateKey.pem")
+	return driver.CertificateFiles{
+		Certificate: filepath.Join(dir, "certificate.pem"), Key: filepath.Join(dir, "privateKey.pem"),
+		Issuers: filepath.Join(dir, "certificateChain.pem"), Root: filepath.Join(dir, "rootCertificate.pem"),
+	}
 }
 
 // prepare fills a server's directory and returns its command.
@@ -58,7 +61,8 @@ func (r *Runtime) prepare(launch driver.Launch, ports map[string]keeper.Port) (*
 	spec, work := launch.Game, cmp.Or(launch.WorldFiles, filepath.Join(r.layout.ServerDir(launch.ID), "work"))
 	values, env := maps.Clone(launch.Values), inheritedEnv()
 	values[game.VarDir], env["HOME"] = work, work
-	values[game.VarCertFile], values[game.VarKeyFile] = r.CertificateFiles(launch.ID)
+	tls := r.CertificateFiles(launch.ID)
+	values[game.VarCertFile], values[game.VarKeyFile] = tls.Certificate, tls.Key
 	if r.user != nil {
 		env["USER"] = r.user.Name
 	}

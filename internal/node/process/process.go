@@ -10,15 +10,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/keeper"
-	"github.com/berth/berth/internal/node/logfile"
 	"github.com/berth/berth/internal/node/proc"
 )
 
@@ -35,15 +31,15 @@ type Config struct {
 
 // Runtime implements driver.WorldRuntime.
 type Runtime struct {
-	layout keeper.Layout
-	user   *proc.User
-	keeper *keeper.Client
-	ports  *portPool
-	// released is set when there may be more to sweep. sweptAt belongs to Sweep.
-	released atomic.Bool
-	sweptAt  time.Time
+	layout  keeper.Layout
+	user    *proc.User
+	keeper  *keeper.Client
+	ports   *portPool
+	remains driver.Remains
 	// reclaims bounds how many frozen servers are written to swap at once.
 	reclaims chan struct{}
+	// searching is held by Caller.
+	searching sync.Mutex
 
 	mu sync.Mutex
 	// held has each server from Start or Adopt until Release.
@@ -55,6 +51,7 @@ type Runtime struct {
 func Open(ctx context.Context, config Config) (*Runtime, error) {
 	r := &Runtime{layout: keeper.Layout(config.Dir), ports: newPortPool(config.FirstPort, config.LastPort), held: map[string]keeper.Status{}}
 	r.reclaims, r.printed = make(chan struct{}, 2), map[string]link.Bell{}
+	r.remains.Dir = r.layout.ServersDir()
 	var err error
 	if config.User != "" {
 		if r.user, err = proc.LookupUser(config.User); err != nil {
@@ -192,14 +189,7 @@ func byTransport(ports ...keeper.Port) (tcp, udp []int) {
 // ReadLog implements driver.Runtime.
 func (r *Runtime) ReadLog(request link.LogRequest) (chunk link.LogChunk, err error) {
 	status, held := r.holding(request.Server)
-	if _, err := os.Stat(r.layout.ServerDir(request.Server)); err != nil && !held {
-		return chunk, fault.NotFound.Errorf("its node has no log of server %s; it keeps those of the last %d that ended, for %s", request.Server, keptDirs, keptFor)
-	}
-	if request.Tail > 0 {
-		chunk, err = logfile.Tail(r.layout.LogDir(request.Server), request.Tail)
-	} else {
-		chunk, err = logfile.Read(r.layout.LogDir(request.Server), request.Offset)
-	}
+	chunk, err = r.remains.ReadLog(request, r.layout.LogDir(request.Server), held)
 	chunk.Final = !held || status.Exit != nil
 	return chunk, err
 }
@@ -227,10 +217,17 @@ func (r *Runtime) Release(ctx context.Context, id string) {
 		_ = os.RemoveAll(r.layout.ServerDir(id)) // it holds nothing of the world's; otherwise it is swept
 	}
 	r.ports.free(id)
-	_ = os.Chtimes(r.layout.ServerDir(id), time.Now(), time.Now()) // at worst it is swept early
+	r.remains.Release(id)
 	r.mu.Lock()
 	delete(r.held, id)
 	delete(r.printed, id)
 	r.mu.Unlock()
-	r.released.Store(true)
+}
+
+// Sweep implements driver.Runtime.
+func (r *Runtime) Sweep() {
+	r.remains.Sweep(func(id string) bool {
+		_, held := r.holding(id)
+		return held
+	})
 }

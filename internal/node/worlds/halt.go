@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/gateway"
@@ -67,7 +68,7 @@ func (t *tender) release() time.Time {
 	t.stopReclaim()
 	p, seen := t.Process, t.runtimeStatus()
 	t.roster.CatchUp()
-	at := cmp.Or(seen.EndedAt, later(later(t.m.lastPulse, t.Status.Since), t.roster.LastActivity))
+	at := cmp.Or(seen.EndedAt, moment.Later(moment.Later(t.m.lastPulse, t.Status.Since), t.roster.LastActivity))
 	t.roster.End(at, "the server ended")
 	t.Process, t.printed, t.Status.Warning = nil, nil, ""
 	t.Status.PID, t.Status.Frozen, t.Status.MemoryAwake, t.Status.MemoryAsleep = 0, false, 0, 0

@@ -33,7 +33,8 @@ const pulseInterval = 30 * time.Second
 // Config is what a Manager works with.
 type Config struct {
 	// Dir is the node's directory.
-	Dir     string
+	Dir string
+	// Runtime is nil on a node that runs no worlds.
 	Runtime driver.WorldRuntime
 	// GatewayCommand runs gateway.Run with GatewayEnv, given its directory as a last argument.
 	GatewayCommand, GatewayEnv []string
@@ -90,6 +91,9 @@ func Open(ctx context.Context, config Config) (*Manager, error) {
 	for _, entry := range entries {
 		if !world.IsID(entry.Name()) {
 			continue
+		}
+		if m.Runtime == nil {
+			return nil, fmt.Errorf("%s has worlds, which this runtime cannot run", m.Dir)
 		}
 		t := newTender(m, entry.Name())
 		if known, err := t.load(ctx); err != nil {

@@ -16,6 +16,9 @@ func (m *Manager) Obey(ctx context.Context, order exchange.Order, bind netip.Add
 	switch order.Verb {
 	case exchange.RestartGateway:
 		return result, m.gateway.Restart(ctx)
+	case exchange.Tally:
+		result.Traffic, err = m.gateway.Tally(ctx)
+		return result, err
 	case exchange.CheckPorts:
 		for _, port := range order.Ports {
 			if err := gateway.CheckPort(bind, gateway.Port{Name: port.Name, Number: port.Number, Protocol: port.Protocol}); err != nil {

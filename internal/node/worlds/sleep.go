@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/node/gateway"
@@ -48,7 +49,7 @@ func (t *tender) stepAwake() time.Duration {
 	if t.Desired.Spec.Sleep.Mode == world.Never {
 		return wait
 	}
-	if early := time.Until(later(t.watch.idleCheckAt, t.watch.saveRetryAt)); early > 0 {
+	if early := time.Until(moment.Later(t.watch.idleCheckAt, t.watch.saveRetryAt)); early > 0 {
 		return min(wait, early)
 	}
 	// In doubt the world stays awake.
@@ -79,7 +80,7 @@ func (t *tender) occupancy() (world.Occupancy, time.Time, error) {
 	t.roster.CatchUp()
 	survey, err := t.survey()
 	return world.Occupancy{
-		AwakeSince: t.AwakeSince, LastActivity: later(later(survey.LastTraffic, t.roster.LastActivity), t.RousedAt),
+		AwakeSince: t.AwakeSince, LastActivity: moment.Later(moment.Later(survey.LastTraffic, t.roster.LastActivity), t.RousedAt),
 		LiveUntil: survey.LiveUntil, Players: t.roster.Confirmed(survey.Flows),
 	}, survey.At, err
 }

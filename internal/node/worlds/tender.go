@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/link"
@@ -324,20 +325,13 @@ func (t *tender) moveAt(to world.State, reason string, at time.Time) {
 		t.m.Outbox.Put(presence.Note{Host: t.id, Span: &span})
 		t.Span = span
 	case !to.Runs() && span.ID != "":
-		span.End, t.Span = later(at, span.Start), presence.Period{}
+		span.End, t.Span = moment.Later(at, span.Start), presence.Period{}
 		t.m.Outbox.Put(presence.Note{Host: t.id, Span: &span})
 	}
 	if to == world.Failed {
 		slog.Warn("a world has failed", "world", t.Desired.Name, "reason", reason)
 	}
 	_ = t.save() // run tries again
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 // publish tells control, if there is news.

@@ -3,6 +3,7 @@ package worlds
 import (
 	"time"
 
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/node/gateway"
 )
@@ -28,7 +29,7 @@ func (t *tender) resume() {
 	t.roster.CatchUp()
 	switch {
 	case p == nil && state.Runs():
-		t.moveAt(world.Stopped, "its agent was restarted", later(t.m.lastPulse, t.Status.Since))
+		t.moveAt(world.Stopped, "its agent was restarted", moment.Later(t.m.lastPulse, t.Status.Since))
 	case p == nil || t.exit() != nil:
 	case p.Then != "":
 		t.halt(p.Then, t.Status.Reason)

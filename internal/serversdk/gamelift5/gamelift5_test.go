@@ -6,68 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/coder/websocket"
 
-	"github.com/berth/berth/internal/core/exchange"
-	"github.com/berth/berth/internal/core/fault"
-	"github.com/berth/berth/internal/core/game"
-	"github.com/berth/berth/internal/core/record"
-	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/flexmatch"
+	"github.com/berth/berth/internal/core/ticket"
 	"github.com/berth/berth/internal/serversdk"
+	"github.com/berth/berth/internal/serversdk/sdktest"
 )
-
-// recorder is the agent's side of the interface. The end-to-end tests use the real one.
-type recorder struct {
-	mu    sync.Mutex
-	calls []string
-	// accepts, if not nil, holds each accept up until it is closed.
-	accepts chan struct{}
-}
-
-func (r *recorder) note(parts ...any) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.calls = append(r.calls, strings.TrimSpace(fmt.Sprintln(parts...)))
-	return nil
-}
-
-func (r *recorder) Authenticate(token string, _ game.SDK) (serversdk.Server, error) {
-	if token != "right" {
-		return nil, fault.Unauthenticated.Errorf("wrong")
-	}
-	return r, nil
-}
-func (r *recorder) Attach() serversdk.Attachment                  { return r }
-func (r *recorder) Changed() <-chan struct{}                      { return nil }
-func (r *recorder) TellOnce(string, func() error)                 {}
-func (r *recorder) Detach()                                       {}
-func (r *recorder) Ready(how serversdk.Readiness) error           { return r.note("ready", how) }
-func (r *recorder) Health(healthy bool)                           { _ = r.note("health", healthy) }
-func (r *recorder) Finalize(id string, _ map[string]string) error { return r.note("finalize", id) }
-func (r *recorder) EndSession(id string) error                    { return r.note("end", id) }
-func (r *recorder) Ending()                                       { _ = r.note("ending") }
-func (r *recorder) Certificate() (serversdk.Certificate, error) {
-	return serversdk.Certificate{File: "/c.pem", HostName: "n"}, nil
-}
-
-func (r *recorder) View() serversdk.View {
-	return serversdk.View{
-		FleetID: "fleet-1", Endpoint: session.Endpoint{Host: "h", Ports: map[string]int{"admin": 1, "game": 7}},
-		Session: &exchange.Session{ID: "s", Settings: session.Settings{Name: "n", Seats: 2, Options: map[string]string{"map": "a"}}},
-	}
-}
-
-func (r *recorder) Call(_ context.Context, call exchange.Call) (exchange.Result, error) {
-	if call.Action == exchange.Accept && r.accepts != nil {
-		<-r.accepts
-	}
-	seat := session.Seat{Header: record.Header{ID: "psess-1"}, State: session.SeatTimedOut, FleetID: "fleet-1", Session: "s"}
-	return exchange.Result{Seats: []session.Seat{seat}}, r.note(call.Action, call.Session, call.Seat, call.State, call.Limit, call.Closed)
-}
 
 func respond(server serversdk.Server, frame string) object {
 	r, err := parseRequest([]byte(frame))
@@ -94,7 +43,11 @@ var actions = []struct{ action, fields, call, reply string }{
 	{"DescribePlayerSessions", `"Limit":1`, "", `"StatusCode":400`},
 	{"GetComputeCertificate", `"x":1`, "", `"CertificatePath":"/c.pem","ComputeName":"n"`},
 	{"GetFleetRoleCredentials", `"RoleArn":"r"`, "", `"AccessKeyId":""`},
-	{"StartMatchBackfill", `"Players":[]`, "", `is not supported`},
+	{"StartMatchBackfill", `"GameSessionArn":"arn:x/s","MatchmakingConfigurationArn":"arn:x/duel","TicketId":"t","Players":[{"PlayerId":"p","Team":"red","LatencyInMs":{"eu":5},` +
+		`"PlayerAttributes":{"a":{"AttrType":"DOUBLE","N":1.5,"S":"","SL":[]},"b":{"AttrType":"STRING"},"c":{"AttrType":"STRING_LIST"},"d":{"AttrType":"STRING_DOUBLE_MAP","SDM":{"k":2}}}}]`,
+		`startBackfill s {"ticket":"t","matchmaker":"duel","players":[{"id":"p","attributes":{"a":1.5,"b":"","c":[],"d":{"k":2}},"latencies":{"eu":5},"team":"red"}]}`, `"TicketId":"t"`},
+	{"StartMatchBackfill", `"Players":[{"PlayerAttributes":{"a":{"N":1}}}]`, "", `unknown AttrType`},
+	{"StopMatchBackfill", `"GameSessionArn":"arn:x/s","TicketId":"t"`, `stopBackfill s {"ticket":"t"}`, `"StatusCode":200`},
 	{"TerminateServerProcess", `"x":1`, "ending", `"StatusCode":200`},
 }
 
@@ -104,10 +57,10 @@ func frameOf(action, fields string) string {
 
 func TestEachActionIsTranslatedAndEchoed(t *testing.T) {
 	for _, c := range actions {
-		server := &recorder{}
+		server := &sdktest.Recorder{}
 		reply := respond(server, frameOf(c.action, c.fields))
-		if reply["Action"] != c.action || reply["RequestId"] != "same" || !strings.Contains(encode(reply), c.reply) || strings.Join(server.calls, ";") != c.call {
-			t.Errorf("%s %s: called %q and answered %s", c.action, c.fields, server.calls, encode(reply))
+		if reply["Action"] != c.action || reply["RequestId"] != "same" || !strings.Contains(encode(reply), c.reply) || server.Calls() != c.call {
+			t.Errorf("%s %s: called %q and answered %s", c.action, c.fields, server.Calls(), encode(reply))
 		}
 	}
 }
@@ -116,16 +69,32 @@ func TestASessionIsPushedInTheShapeThatTheSDKsRead(t *testing.T) {
 	const want = `{"Action":"CreateGameSession","DnsName":"","GameProperties":{"map":"a"},"GameSessionData":"",` +
 		`"GameSessionId":"arn:aws:gamelift:us-east-1::gamesession/fleet-1/s","GameSessionName":"n","IpAddress":"h",` +
 		`"MatchmakerData":"","MaximumPlayerSessionCount":2,"Port":7}`
-	if got := encode(createGameSession((&recorder{}).View())); got != want {
+	if got := encode(createGameSession((&sdktest.Recorder{}).View())); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnUpdateIsPushedInTheShapeThatTheSDKsRead(t *testing.T) {
+	view := (&sdktest.Recorder{}).View()
+	view.Session.Lineup = &ticket.Lineup{Match: "m", Matchmaker: "duel", Teams: []string{"red", "blue"}, Refill: &ticket.Refill{Open: true}, Players: []flexmatch.Player{
+		{ID: "p", Team: "red", Attributes: map[string]flexmatch.Value{"tags": {Type: flexmatch.StringList}}}, {ID: "q", Team: "red"},
+	}}
+	const data = `{"autoBackfillMode":"AUTOMATIC","autoBackfillTicketId":"auto-backfill-m","matchId":"m",` +
+		`"matchmakingConfigurationArn":"arn:aws:gamelift:us-east-1:000000000000:matchmakingconfiguration/duel","teams":[{"name":"red","players":[` +
+		`{"attributes":{"tags":{"attributeType":"STRING_LIST","valueAttribute":[]}},"playerId":"p"},{"attributes":{},"playerId":"q"}]},{"name":"blue","players":[]}]}`
+	want := `{"Action":"UpdateGameSession","BackfillTicketId":"t","GameSession":{"DnsName":"","FleetId":"fleet-1","GameProperties":{"map":"a"},"GameSessionData":"",` +
+		`"GameSessionId":"arn:aws:gamelift:us-east-1::gamesession/fleet-1/s","IpAddress":"h","MatchmakerData":` + strconv.Quote(data) +
+		`,"MaximumPlayerSessionCount":2,"Name":"n","Port":7},"UpdateReason":"BACKFILL_TIMED_OUT"}`
+	if got := encode(updateGameSession(view, ticket.Update{Ticket: "t", State: ticket.TimedOut})); got != want {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestASocketNeedsItsTokenAndNoCallHoldsUpAnother(t *testing.T) {
-	host := &recorder{accepts: make(chan struct{})}
+	host := &sdktest.Recorder{Accepts: make(chan struct{})}
 	server := httptest.NewServer(Handler(host))
 	defer server.Close()
-	defer close(host.accepts)
+	defer close(host.Accepts)
 	for _, token := range []string{"", "wrong", "SigV4"} {
 		if _, response, _ := websocket.Dial(t.Context(), server.URL+"?Authorization="+token, nil); response.StatusCode != http.StatusForbidden {
 			t.Errorf("%q: status %d", token, response.StatusCode)
@@ -149,7 +118,7 @@ func FuzzFrame(f *testing.F) {
 		f.Add(frameOf(c.action, c.fields))
 	}
 	f.Fuzz(func(t *testing.T, frame string) {
-		reply := respond(&recorder{}, frame)
+		reply := respond(&sdktest.Recorder{}, frame)
 		if _, explained := reply["ErrorMessage"]; encode(reply) == "" || explained == (reply["StatusCode"] == http.StatusOK) || reply["StatusCode"] == 0 {
 			t.Fatalf("got %v", reply)
 		}

@@ -3,25 +3,15 @@ package gamelift5
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 	"net/http"
-	"strconv"
-	"sync"
-	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/berth/berth/internal/core/game"
-	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/ticket"
+	"github.com/berth/berth/internal/gamelift"
 	"github.com/berth/berth/internal/serversdk"
-)
-
-const (
-	maxFrameBytes = 1 << 20
-	// maxOpenCalls bounds one socket's seat calls that wait for control. More are refused, so that heartbeats still get through.
-	maxOpenCalls = 256
-	writeTimeout = 20 * time.Second
+	"github.com/berth/berth/internal/serversdk/gameliftsdk"
 )
 
 // Env returns the variables that point an SDK at url. The host id may hold only letters, digits and dashes.
@@ -49,115 +39,69 @@ func Handler(host serversdk.Host) http.Handler {
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
-		// The token is the only credential, so an Origin header, which C# sends, proves nothing either way.
-		conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
-		if err != nil {
-			return // Accept has answered
-		}
-		conn.SetReadLimit(maxFrameBytes)
-		(&socket{conn: conn, server: server}).serve(r.Context())
+		Serve(w, r, server)
 	})
 }
 
-type socket struct {
-	conn   *websocket.Conn
+// Serve speaks the protocol for an authenticated server, until the connection breaks or the request's context ends.
+func Serve(w http.ResponseWriter, r *http.Request, server serversdk.Server) {
+	gameliftsdk.Serve(w, r, server, func(s *gameliftsdk.Socket) gameliftsdk.Protocol { return protocol{s, server} })
+}
+
+type protocol struct {
+	socket *gameliftsdk.Socket
 	server serversdk.Server
 }
 
-func (s *socket) serve(ctx context.Context) {
-	var routines sync.WaitGroup
-	defer routines.Wait()
-	// Never a close frame: after code 1000 or 1001 the C++ and C# SDKs would not connect again.
-	defer s.conn.CloseNow()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	attachment := s.server.Attach()
-	defer attachment.Detach()
-	routines.Go(func() { s.push(ctx, attachment) })
+func (p protocol) Greet(context.Context) error { return nil }
 
-	// Calls that wait for control hold up neither each other nor this loop, which also answers pings.
-	open := make(chan struct{}, maxOpenCalls)
-	for {
-		_, frame, err := s.conn.Read(ctx)
-		if err != nil {
-			return
-		}
-		r, err := parseRequest(frame)
-		switch {
-		case err != nil:
-			s.reply(ctx, failure(r, err))
-		case !r.reachesControl():
-			s.reply(ctx, answer(ctx, s.server, r))
-		case len(open) == cap(open):
-			s.reply(ctx, failure(r, errTooManyCalls))
-		default:
-			open <- struct{}{}
-			routines.Go(func() {
-				s.reply(ctx, answer(ctx, s.server, r))
-				<-open
-			})
-		}
-	}
-}
-
-func (s *socket) reply(ctx context.Context, message object) {
-	_ = s.send(ctx, message) // the call fails in the game
-}
-
-func (s *socket) send(ctx context.Context, message object) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	frame, err := json.Marshal(message)
-	if err == nil {
-		err = s.conn.Write(ctx, websocket.MessageText, frame)
+func (p protocol) Receive(ctx context.Context, _ websocket.MessageType, frame []byte) error {
+	r, err := parseRequest(frame)
+	reply := func() { _ = p.send(ctx, answer(ctx, p.server, r)) } // the call fails in the game
+	switch {
+	case err != nil:
+	case r.reachesControl():
+		err = p.socket.Aside(reply)
+	default:
+		reply()
 	}
 	if err != nil {
-		_ = s.conn.CloseNow() // the SDK connects again
+		return p.send(ctx, failure(r, err))
 	}
-	return err
+	return nil
 }
 
-// push tells the game of its session and of its end. A push has neither RequestId nor StatusCode,
-// and is sent once: the SDKs would run the game's callback again for a repeat.
-func (s *socket) push(ctx context.Context, attachment serversdk.Attachment) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-attachment.Changed():
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		view := s.server.View()
-		if view.Session != nil {
-			attachment.TellOnce(view.Session.ID, func() error { return s.send(ctx, createGameSession(view)) })
-		}
-		if view.Stop != nil {
-			at := view.Stop.At.UnixMilli()
-			attachment.TellOnce("stop at "+strconv.FormatInt(at, 10), func() error {
-				return s.send(ctx, object{"Action": "TerminateProcess", "TerminationTime": at})
-			})
-		}
+func (p protocol) send(ctx context.Context, message object) error {
+	return p.socket.Send(ctx, message.JSON())
+}
+
+// Push sends a message that has neither RequestId nor StatusCode.
+func (p protocol) Push(ctx context.Context, news gameliftsdk.News) error {
+	switch news.Kind {
+	case gameliftsdk.SessionStarted:
+		return p.send(ctx, createGameSession(news.View))
+	case gameliftsdk.BackfillEnded:
+		return p.send(ctx, updateGameSession(news.View, news.Update))
+	default:
+		return p.send(ctx, object{"Action": "TerminateProcess", "TerminationTime": news.View.Stop.At.UnixMilli()})
 	}
 }
 
 func createGameSession(view serversdk.View) object {
-	settings := view.Session.Settings
-	// The protocol has no place for options, so they travel as properties. Those are vetted, and so win.
-	properties := map[string]string{}
-	maps.Copy(properties, settings.Properties)
-	maps.Copy(properties, settings.Options)
-	return object{
-		"Action":                    "CreateGameSession",
-		"GameSessionId":             session.FullID(view.FleetID, view.Session.ID),
-		"GameSessionName":           settings.Name,
-		"GameSessionData":           settings.Data,
-		"MatchmakerData":            "",
-		"MaximumPlayerSessionCount": settings.Seats,
-		"IpAddress":                 view.Endpoint.Host,
-		"DnsName":                   view.Endpoint.DNSName,
-		"Port":                      view.Endpoint.Ports[game.MainPort(view.Endpoint.Ports)],
-		"GameProperties":            properties,
-	}
+	push := gameSession(view)
+	push["Action"], push["GameSessionName"] = "CreateGameSession", view.Session.Settings.Name
+	return push
+}
+
+func updateGameSession(view serversdk.View, update ticket.Update) object {
+	updated := gameSession(view)
+	updated["Name"], updated["FleetId"] = view.Session.Settings.Name, view.FleetID
+	return object{"Action": "UpdateGameSession", "UpdateReason": gamelift.UpdateReasons[update.State], "BackfillTicketId": update.Ticket, "GameSession": updated}
+}
+
+// gameSession holds the fields that both pushes of a session name alike.
+func gameSession(view serversdk.View) object {
+	fields := gameliftsdk.GameSession(view)
+	fields["MaximumPlayerSessionCount"], fields["GameProperties"] = view.Session.Settings.Seats, gameliftsdk.Properties(view)
+	return fields
 }

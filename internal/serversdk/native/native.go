@@ -68,6 +68,7 @@ func viewMessage(view serversdk.View) *berthv1.WatchResponse {
 		message.Session = &berthv1.Assignment{
 			Id: session.FullID(view.FleetID, s.ID), Name: s.Settings.Name, Seats: int32(s.Settings.Seats),
 			Properties: s.Settings.Properties, Data: s.Settings.Data, Options: s.Settings.Options, Closed: s.Closed,
+			Match: ownMatch(s.Lineup), Kicks: rpc.Each(s.Kicks, kicked),
 		}
 	}
 	return message
@@ -121,7 +122,11 @@ func (service) GetCertificate(ctx context.Context, _ *berthv1.GetCertificateRequ
 }
 
 func (service) EndOwnSession(ctx context.Context, request *berthv1.EndOwnSessionRequest) (*berthv1.EndOwnSessionResponse, error) {
-	return &berthv1.EndOwnSessionResponse{}, caller(ctx).EndSession(session.ShortID(request.GetSession()))
+	again, err := caller(ctx).EndSession(session.ShortID(request.GetSession()))
+	if again {
+		return &berthv1.EndOwnSessionResponse{Outcome: "already_ended"}, err
+	}
+	return &berthv1.EndOwnSessionResponse{Outcome: "ok"}, err
 }
 
 func (service) Ending(ctx context.Context, _ *berthv1.EndingRequest) (*berthv1.EndingResponse, error) {

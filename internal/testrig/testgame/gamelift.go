@@ -32,6 +32,10 @@ type frame struct {
 	GameProperties                          map[string]string
 	TerminationTime                         int64
 	NextToken, CertificatePath, ComputeName string
+	MatchmakerData, UpdateReason            string
+	TicketID                                string `json:"TicketId"`
+	BackfillTicketID                        string `json:"BackfillTicketId"`
+	GameSession                             struct{ Name, MatchmakerData string }
 	PlayerSessions                          []struct {
 		PlayerSessionID    string `json:"PlayerSessionId"`
 		PlayerID           string `json:"PlayerId"`
@@ -47,11 +51,13 @@ type gameLift struct {
 	ready    atomic.Bool
 	current  atomic.Pointer[frame]
 	stopAt   atomic.Int64
+	dialled  atomic.Int64
 	finished chan error
 
 	mu      sync.Mutex
 	socket  *websocket.Conn
 	waiting map[string]chan frame
+	updates []frame
 }
 
 func connectGameLift() (*gameLift, error) {
@@ -90,6 +96,7 @@ func (g *gameLift) dial() (*websocket.Conn, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.socket = socket
+	g.dialled.Add(1)
 	return socket, nil
 }
 
@@ -128,9 +135,13 @@ func (g *gameLift) dispatch(f frame) {
 		log.Fatal("a second session came")
 	case f.Action == "CreateGameSession":
 		go g.activate()
+	case f.Action == "UpdateGameSession":
+		g.mu.Lock()
+		g.updates = append(g.updates, f)
+		g.mu.Unlock()
 	case f.Action == "TerminateProcess":
 		if g.stopAt.Store(f.TerminationTime); !*stubborn {
-			go func() { _ = g.endSession() }()
+			go func() { _, _ = g.endSession() }()
 		}
 	}
 }
@@ -148,7 +159,7 @@ func (g *gameLift) activate() {
 		g.finished <- err
 	} else if *matchTime > 0 {
 		time.Sleep(*matchTime)
-		_ = g.endSession()
+		_, _ = g.endSession()
 	}
 }
 
@@ -229,10 +240,10 @@ func (g *gameLift) setJoining(open bool) error {
 }
 
 // endSession also hands its error to run.
-func (g *gameLift) endSession() error {
+func (g *gameLift) endSession() (any, error) {
 	_, err := g.call("TerminateServerProcess", map[string]any{})
 	g.finished <- err
-	return err
+	return "ok", err
 }
 
 func (g *gameLift) session() any {

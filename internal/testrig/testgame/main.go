@@ -20,6 +20,7 @@ import (
 
 var (
 	sdk        = flag.String("sdk", "", "berth, gamelift, or empty for none")
+	bind       = flag.String("bind", "127.0.0.1", "the IP address to listen on")
 	port       = flag.Int("port", 0, "the TCP port")
 	bootGate   = flag.String("boot-gate", "", "do not get ready before this file exists")
 	ackGate    = flag.String("ack-gate", "", "do not acknowledge a session before this file exists")
@@ -39,7 +40,8 @@ type platform interface {
 	leave(seat string) error
 	seats() (any, error)
 	setJoining(open bool) error
-	endSession() error
+	endSession() (outcome any, err error)
+	room(verb, argument string) (any, error)
 	session() any
 	termination() any
 	certificate() (any, error)
@@ -48,7 +50,7 @@ type platform interface {
 func main() {
 	flag.Parse()
 	log.SetFlags(0)
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: *port})
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(*bind), Port: *port})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -129,6 +131,9 @@ func obey(p platform, verb, argument string) (any, error) {
 	case "process":
 		dir, err := os.Getwd()
 		return map[string]any{"Args": os.Args, "Env": os.Environ(), "Dir": dir, "UID": os.Getuid()}, err
+	case "read":
+		content, err := os.ReadFile(argument)
+		return string(content), err
 	case "print":
 		text, err := strconv.Unquote(argument)
 		fmt.Print(text)
@@ -171,7 +176,7 @@ func obeySDK(p platform, verb, argument string) (any, error) {
 	case verb == "open" || verb == "close":
 		return nil, p.setJoining(verb == "open")
 	case verb == "end":
-		return nil, p.endSession()
+		return p.endSession()
 	case verb == "session":
 		return p.session(), nil
 	case verb == "termination":
@@ -179,6 +184,6 @@ func obeySDK(p platform, verb, argument string) (any, error) {
 	case verb == "certificate":
 		return p.certificate()
 	default:
-		return nil, errors.New("unknown verb " + verb)
+		return p.room(verb, argument)
 	}
 }

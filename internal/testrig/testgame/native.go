@@ -64,7 +64,8 @@ func (n *native) host(ctx context.Context) error {
 	case <-n.ended:
 		return nil
 	case <-timeUp:
-		return session.End(ctx)
+		_, err := session.End(ctx)
+		return err
 	case <-n.server.Terminating():
 		return gameserver.ErrTerminating
 	}
@@ -92,10 +93,12 @@ func (n *native) setJoining(open bool) error {
 	return n.current.Load().SetJoining(context.Background(), open)
 }
 
-func (n *native) endSession() error {
-	err := n.current.Load().End(context.Background())
-	n.ended <- struct{}{}
-	return err
+func (n *native) endSession() (any, error) {
+	outcome, err := n.current.Load().End(context.Background())
+	if outcome == gameserver.OK {
+		n.ended <- struct{}{}
+	}
+	return outcome, err
 }
 
 func (n *native) session() any {

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -91,12 +92,16 @@ type Token struct {
 	State  string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// operator, backend, player or node.
-	Role          string                 `protobuf:"bytes,4,opt,name=role,proto3" json:"role,omitempty"`
-	Name          string                 `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
-	Player        string                 `protobuf:"bytes,6,opt,name=player,proto3" json:"player,omitempty"`
-	Project       string                 `protobuf:"bytes,7,opt,name=project,proto3" json:"project,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	Role       string                 `protobuf:"bytes,4,opt,name=role,proto3" json:"role,omitempty"`
+	Name       string                 `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	Player     string                 `protobuf:"bytes,6,opt,name=player,proto3" json:"player,omitempty"`
+	Project    string                 `protobuf:"bytes,7,opt,name=project,proto3" json:"project,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	Attributes *structpb.Struct       `protobuf:"bytes,10,opt,name=attributes,proto3" json:"attributes,omitempty"`
+	Party      []*TeamPlayer          `protobuf:"bytes,11,rep,name=party,proto3" json:"party,omitempty"`
+	// Set if it is an access key.
+	AccessKeyId   string `protobuf:"bytes,12,opt,name=access_key_id,json=accessKeyId,proto3" json:"access_key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +197,27 @@ func (x *Token) GetExpireTime() *timestamppb.Timestamp {
 		return x.ExpireTime
 	}
 	return nil
+}
+
+func (x *Token) GetAttributes() *structpb.Struct {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *Token) GetParty() []*TeamPlayer {
+	if x != nil {
+		return x.Party
+	}
+	return nil
+}
+
+func (x *Token) GetAccessKeyId() string {
+	if x != nil {
+		return x.AccessKeyId
+	}
+	return ""
 }
 
 type CreateProjectRequest struct {
@@ -548,7 +574,13 @@ type CreateTokenRequest struct {
 	// The default is an hour for a player (at most 24), and for ever otherwise.
 	Lifetime *durationpb.Duration `protobuf:"bytes,4,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	// With the same key, the same caller gets the same token. Once that is expired or revoked, the key is refused.
-	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	Key string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	// What the player is matched with.
+	Attributes *structpb.Struct `protobuf:"bytes,6,opt,name=attributes,proto3" json:"attributes,omitempty"`
+	// The others whom the player may queue with, at most 9.
+	Party []*TeamPlayer `protobuf:"bytes,7,rep,name=party,proto3" json:"party,omitempty"`
+	// Makes an access key, which signs the requests of AWS clients, instead of a bearer token. Its role is operator or backend.
+	AccessKey     bool `protobuf:"varint,8,opt,name=access_key,json=accessKey,proto3" json:"access_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -618,13 +650,36 @@ func (x *CreateTokenRequest) GetKey() string {
 	return ""
 }
 
+func (x *CreateTokenRequest) GetAttributes() *structpb.Struct {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *CreateTokenRequest) GetParty() []*TeamPlayer {
+	if x != nil {
+		return x.Party
+	}
+	return nil
+}
+
+func (x *CreateTokenRequest) GetAccessKey() bool {
+	if x != nil {
+		return x.AccessKey
+	}
+	return false
+}
+
 type CreateTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Token *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
-	// The bearer token. Berth keeps only its hash.
-	Secret        string `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The bearer token. Berth keeps only its hash. An access key has none.
+	Secret string `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	// What an access key signs with.
+	SecretAccessKey string `protobuf:"bytes,3,opt,name=secret_access_key,json=secretAccessKey,proto3" json:"secret_access_key,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CreateTokenResponse) Reset() {
@@ -671,9 +726,17 @@ func (x *CreateTokenResponse) GetSecret() string {
 	return ""
 }
 
+func (x *CreateTokenResponse) GetSecretAccessKey() string {
+	if x != nil {
+		return x.SecretAccessKey
+	}
+	return ""
+}
+
 type GetTokenRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The token's id, or its access key's.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -881,7 +944,7 @@ func (x *ListTokensResponse) GetNextPageToken() string {
 
 type RevokeTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The token's id, or its secret.
+	// The token's id, its secret, or its access key's id.
 	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -968,16 +1031,334 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
+type GetSigningKeyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSigningKeyRequest) Reset() {
+	*x = GetSigningKeyRequest{}
+	mi := &file_berth_v1_access_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSigningKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSigningKeyRequest) ProtoMessage() {}
+
+func (x *GetSigningKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSigningKeyRequest.ProtoReflect.Descriptor instead.
+func (*GetSigningKeyRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{18}
+}
+
+type GetSigningKeyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "whsec_" and the key in standard base64.
+	Key           string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSigningKeyResponse) Reset() {
+	*x = GetSigningKeyResponse{}
+	mi := &file_berth_v1_access_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSigningKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSigningKeyResponse) ProtoMessage() {}
+
+func (x *GetSigningKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSigningKeyResponse.ProtoReflect.Descriptor instead.
+func (*GetSigningKeyResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *GetSigningKeyResponse) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+// AuditEntry is one call by an operator's token or access key that changed something, or was meant to.
+type AuditEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
+	// The token's id.
+	Token     string `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
+	TokenName string `protobuf:"bytes,4,opt,name=token_name,json=tokenName,proto3" json:"token_name,omitempty"`
+	// native or gamelift.
+	Api string `protobuf:"bytes,5,opt,name=api,proto3" json:"api,omitempty"`
+	// Such as "DeleteFleet".
+	Call string `protobuf:"bytes,6,opt,name=call,proto3" json:"call,omitempty"`
+	// The fields of the request that name something.
+	Target map[string]string `protobuf:"bytes,7,rep,name=target,proto3" json:"target,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// ok, abandoned, or the cause of the refusal.
+	Outcome string `protobuf:"bytes,8,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// The first 20 of the records that the call wrote, as KIND/NAME.
+	Changed      []string `protobuf:"bytes,9,rep,name=changed,proto3" json:"changed,omitempty"`
+	ChangedCount int32    `protobuf:"varint,10,opt,name=changed_count,json=changedCount,proto3" json:"changed_count,omitempty"`
+	// How many of the token's refused calls, since its entry before, have none of their own.
+	Omitted       int32 `protobuf:"varint,11,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuditEntry) Reset() {
+	*x = AuditEntry{}
+	mi := &file_berth_v1_access_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuditEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuditEntry) ProtoMessage() {}
+
+func (x *AuditEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
+func (*AuditEntry) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *AuditEntry) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *AuditEntry) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetTokenName() string {
+	if x != nil {
+		return x.TokenName
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetApi() string {
+	if x != nil {
+		return x.Api
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetTarget() map[string]string {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *AuditEntry) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *AuditEntry) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *AuditEntry) GetChangedCount() int32 {
+	if x != nil {
+		return x.ChangedCount
+	}
+	return 0
+}
+
+func (x *AuditEntry) GetOmitted() int32 {
+	if x != nil {
+		return x.Omitted
+	}
+	return 0
+}
+
+type ListAuditEntriesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Narrows the list to the token or access key with this id.
+	Token         string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Page          *Page  `protobuf:"bytes,2,opt,name=page,proto3" json:"page,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditEntriesRequest) Reset() {
+	*x = ListAuditEntriesRequest{}
+	mi := &file_berth_v1_access_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditEntriesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditEntriesRequest) ProtoMessage() {}
+
+func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditEntriesRequest.ProtoReflect.Descriptor instead.
+func (*ListAuditEntriesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ListAuditEntriesRequest) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *ListAuditEntriesRequest) GetPage() *Page {
+	if x != nil {
+		return x.Page
+	}
+	return nil
+}
+
+type ListAuditEntriesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*AuditEntry          `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditEntriesResponse) Reset() {
+	*x = ListAuditEntriesResponse{}
+	mi := &file_berth_v1_access_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditEntriesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditEntriesResponse) ProtoMessage() {}
+
+func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditEntriesResponse.ProtoReflect.Descriptor instead.
+func (*ListAuditEntriesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ListAuditEntriesResponse) GetEntries() []*AuditEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *ListAuditEntriesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_berth_v1_access_proto protoreflect.FileDescriptor
 
 const file_berth_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/access.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x01\n" +
+	"\x15berth/v1/access.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1aberth/v1/matchmaking.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x01\n" +
 	"\aProject\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12-\n" +
-	"\x12suppress_addresses\x18\x03 \x01(\bR\x11suppressAddresses\"\x99\x02\n" +
+	"\x12suppress_addresses\x18\x03 \x01(\bR\x11suppressAddresses\"\xa2\x03\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -989,7 +1370,13 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\vcreate_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vexpire_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"*\n" +
+	"expireTime\x127\n" +
+	"\n" +
+	"attributes\x18\n" +
+	" \x01(\v2\x17.google.protobuf.StructR\n" +
+	"attributes\x12*\n" +
+	"\x05party\x18\v \x03(\v2\x14.berth.v1.TeamPlayerR\x05party\x12\"\n" +
+	"\raccess_key_id\x18\f \x01(\tR\vaccessKeyId\"*\n" +
 	"\x14CreateProjectRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"D\n" +
 	"\x15CreateProjectResponse\x12+\n" +
@@ -1005,16 +1392,23 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\aproject\x18\x01 \x01(\v2\x11.berth.v1.ProjectR\aproject\"*\n" +
 	"\x14DeleteProjectRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x17\n" +
-	"\x15DeleteProjectResponse\"\x9d\x01\n" +
+	"\x15DeleteProjectResponse\"\xa1\x02\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06player\x18\x03 \x01(\tR\x06player\x125\n" +
 	"\blifetime\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\blifetime\x12\x10\n" +
-	"\x03key\x18\x05 \x01(\tR\x03key\"T\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\x127\n" +
+	"\n" +
+	"attributes\x18\x06 \x01(\v2\x17.google.protobuf.StructR\n" +
+	"attributes\x12*\n" +
+	"\x05party\x18\a \x03(\v2\x14.berth.v1.TeamPlayerR\x05party\x12\x1d\n" +
+	"\n" +
+	"access_key\x18\b \x01(\bR\taccessKey\"\x80\x01\n" +
 	"\x13CreateTokenResponse\x12%\n" +
 	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret\"!\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret\x12*\n" +
+	"\x11secret_access_key\x18\x03 \x01(\tR\x0fsecretAccessKey\"!\n" +
 	"\x0fGetTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"9\n" +
 	"\x10GetTokenResponse\x12%\n" +
@@ -1030,7 +1424,34 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"<\n" +
 	"\x13RevokeTokenResponse\x12%\n" +
-	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token2\xf8\x04\n" +
+	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token\"\x16\n" +
+	"\x14GetSigningKeyRequest\")\n" +
+	"\x15GetSigningKeyResponse\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\"\x8f\x03\n" +
+	"\n" +
+	"AuditEntry\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05token\x18\x03 \x01(\tR\x05token\x12\x1d\n" +
+	"\n" +
+	"token_name\x18\x04 \x01(\tR\ttokenName\x12\x10\n" +
+	"\x03api\x18\x05 \x01(\tR\x03api\x12\x12\n" +
+	"\x04call\x18\x06 \x01(\tR\x04call\x128\n" +
+	"\x06target\x18\a \x03(\v2 .berth.v1.AuditEntry.TargetEntryR\x06target\x12\x18\n" +
+	"\aoutcome\x18\b \x01(\tR\aoutcome\x12\x18\n" +
+	"\achanged\x18\t \x03(\tR\achanged\x12#\n" +
+	"\rchanged_count\x18\n" +
+	" \x01(\x05R\fchangedCount\x12\x18\n" +
+	"\aomitted\x18\v \x01(\x05R\aomitted\x1a9\n" +
+	"\vTargetEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"S\n" +
+	"\x17ListAuditEntriesRequest\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\"\n" +
+	"\x04page\x18\x02 \x01(\v2\x0e.berth.v1.PageR\x04page\"r\n" +
+	"\x18ListAuditEntriesResponse\x12.\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.berth.v1.AuditEntryR\aentries\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\xa5\x06\n" +
 	"\rAccessService\x12P\n" +
 	"\rCreateProject\x12\x1e.berth.v1.CreateProjectRequest\x1a\x1f.berth.v1.CreateProjectResponse\x12M\n" +
 	"\fListProjects\x12\x1d.berth.v1.ListProjectsRequest\x1a\x1e.berth.v1.ListProjectsResponse\x12P\n" +
@@ -1040,7 +1461,9 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\bGetToken\x12\x19.berth.v1.GetTokenRequest\x1a\x1a.berth.v1.GetTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.berth.v1.ListTokensRequest\x1a\x1c.berth.v1.ListTokensResponse\x12J\n" +
-	"\vRevokeToken\x12\x1c.berth.v1.RevokeTokenRequest\x1a\x1d.berth.v1.RevokeTokenResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\vRevokeToken\x12\x1c.berth.v1.RevokeTokenRequest\x1a\x1d.berth.v1.RevokeTokenResponse\x12P\n" +
+	"\rGetSigningKey\x12\x1e.berth.v1.GetSigningKeyRequest\x1a\x1f.berth.v1.GetSigningKeyResponse\x12Y\n" +
+	"\x10ListAuditEntries\x12!.berth.v1.ListAuditEntriesRequest\x1a\".berth.v1.ListAuditEntriesResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_access_proto_rawDescOnce sync.Once
@@ -1054,66 +1477,86 @@ func file_berth_v1_access_proto_rawDescGZIP() []byte {
 	return file_berth_v1_access_proto_rawDescData
 }
 
-var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_berth_v1_access_proto_goTypes = []any{
-	(*Project)(nil),               // 0: berth.v1.Project
-	(*Token)(nil),                 // 1: berth.v1.Token
-	(*CreateProjectRequest)(nil),  // 2: berth.v1.CreateProjectRequest
-	(*CreateProjectResponse)(nil), // 3: berth.v1.CreateProjectResponse
-	(*ListProjectsRequest)(nil),   // 4: berth.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),  // 5: berth.v1.ListProjectsResponse
-	(*UpdateProjectRequest)(nil),  // 6: berth.v1.UpdateProjectRequest
-	(*UpdateProjectResponse)(nil), // 7: berth.v1.UpdateProjectResponse
-	(*DeleteProjectRequest)(nil),  // 8: berth.v1.DeleteProjectRequest
-	(*DeleteProjectResponse)(nil), // 9: berth.v1.DeleteProjectResponse
-	(*CreateTokenRequest)(nil),    // 10: berth.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 11: berth.v1.CreateTokenResponse
-	(*GetTokenRequest)(nil),       // 12: berth.v1.GetTokenRequest
-	(*GetTokenResponse)(nil),      // 13: berth.v1.GetTokenResponse
-	(*ListTokensRequest)(nil),     // 14: berth.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 15: berth.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 16: berth.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 17: berth.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
-	(*Filter)(nil),                // 20: berth.v1.Filter
-	(*Page)(nil),                  // 21: berth.v1.Page
+	(*Project)(nil),                  // 0: berth.v1.Project
+	(*Token)(nil),                    // 1: berth.v1.Token
+	(*CreateProjectRequest)(nil),     // 2: berth.v1.CreateProjectRequest
+	(*CreateProjectResponse)(nil),    // 3: berth.v1.CreateProjectResponse
+	(*ListProjectsRequest)(nil),      // 4: berth.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),     // 5: berth.v1.ListProjectsResponse
+	(*UpdateProjectRequest)(nil),     // 6: berth.v1.UpdateProjectRequest
+	(*UpdateProjectResponse)(nil),    // 7: berth.v1.UpdateProjectResponse
+	(*DeleteProjectRequest)(nil),     // 8: berth.v1.DeleteProjectRequest
+	(*DeleteProjectResponse)(nil),    // 9: berth.v1.DeleteProjectResponse
+	(*CreateTokenRequest)(nil),       // 10: berth.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),      // 11: berth.v1.CreateTokenResponse
+	(*GetTokenRequest)(nil),          // 12: berth.v1.GetTokenRequest
+	(*GetTokenResponse)(nil),         // 13: berth.v1.GetTokenResponse
+	(*ListTokensRequest)(nil),        // 14: berth.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),       // 15: berth.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),       // 16: berth.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),      // 17: berth.v1.RevokeTokenResponse
+	(*GetSigningKeyRequest)(nil),     // 18: berth.v1.GetSigningKeyRequest
+	(*GetSigningKeyResponse)(nil),    // 19: berth.v1.GetSigningKeyResponse
+	(*AuditEntry)(nil),               // 20: berth.v1.AuditEntry
+	(*ListAuditEntriesRequest)(nil),  // 21: berth.v1.ListAuditEntriesRequest
+	(*ListAuditEntriesResponse)(nil), // 22: berth.v1.ListAuditEntriesResponse
+	nil,                              // 23: berth.v1.AuditEntry.TargetEntry
+	(*timestamppb.Timestamp)(nil),    // 24: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),          // 25: google.protobuf.Struct
+	(*TeamPlayer)(nil),               // 26: berth.v1.TeamPlayer
+	(*durationpb.Duration)(nil),      // 27: google.protobuf.Duration
+	(*Filter)(nil),                   // 28: berth.v1.Filter
+	(*Page)(nil),                     // 29: berth.v1.Page
 }
 var file_berth_v1_access_proto_depIdxs = []int32{
-	18, // 0: berth.v1.Project.create_time:type_name -> google.protobuf.Timestamp
-	18, // 1: berth.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	18, // 2: berth.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	0,  // 3: berth.v1.CreateProjectResponse.project:type_name -> berth.v1.Project
-	0,  // 4: berth.v1.ListProjectsResponse.projects:type_name -> berth.v1.Project
-	0,  // 5: berth.v1.UpdateProjectResponse.project:type_name -> berth.v1.Project
-	19, // 6: berth.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
-	1,  // 7: berth.v1.CreateTokenResponse.token:type_name -> berth.v1.Token
-	1,  // 8: berth.v1.GetTokenResponse.token:type_name -> berth.v1.Token
-	20, // 9: berth.v1.ListTokensRequest.filter:type_name -> berth.v1.Filter
-	21, // 10: berth.v1.ListTokensRequest.page:type_name -> berth.v1.Page
-	1,  // 11: berth.v1.ListTokensResponse.tokens:type_name -> berth.v1.Token
-	1,  // 12: berth.v1.RevokeTokenResponse.token:type_name -> berth.v1.Token
-	2,  // 13: berth.v1.AccessService.CreateProject:input_type -> berth.v1.CreateProjectRequest
-	4,  // 14: berth.v1.AccessService.ListProjects:input_type -> berth.v1.ListProjectsRequest
-	6,  // 15: berth.v1.AccessService.UpdateProject:input_type -> berth.v1.UpdateProjectRequest
-	8,  // 16: berth.v1.AccessService.DeleteProject:input_type -> berth.v1.DeleteProjectRequest
-	10, // 17: berth.v1.AccessService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	12, // 18: berth.v1.AccessService.GetToken:input_type -> berth.v1.GetTokenRequest
-	14, // 19: berth.v1.AccessService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	16, // 20: berth.v1.AccessService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	3,  // 21: berth.v1.AccessService.CreateProject:output_type -> berth.v1.CreateProjectResponse
-	5,  // 22: berth.v1.AccessService.ListProjects:output_type -> berth.v1.ListProjectsResponse
-	7,  // 23: berth.v1.AccessService.UpdateProject:output_type -> berth.v1.UpdateProjectResponse
-	9,  // 24: berth.v1.AccessService.DeleteProject:output_type -> berth.v1.DeleteProjectResponse
-	11, // 25: berth.v1.AccessService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	13, // 26: berth.v1.AccessService.GetToken:output_type -> berth.v1.GetTokenResponse
-	15, // 27: berth.v1.AccessService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	17, // 28: berth.v1.AccessService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	21, // [21:29] is the sub-list for method output_type
-	13, // [13:21] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	24, // 0: berth.v1.Project.create_time:type_name -> google.protobuf.Timestamp
+	24, // 1: berth.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	24, // 2: berth.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	25, // 3: berth.v1.Token.attributes:type_name -> google.protobuf.Struct
+	26, // 4: berth.v1.Token.party:type_name -> berth.v1.TeamPlayer
+	0,  // 5: berth.v1.CreateProjectResponse.project:type_name -> berth.v1.Project
+	0,  // 6: berth.v1.ListProjectsResponse.projects:type_name -> berth.v1.Project
+	0,  // 7: berth.v1.UpdateProjectResponse.project:type_name -> berth.v1.Project
+	27, // 8: berth.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
+	25, // 9: berth.v1.CreateTokenRequest.attributes:type_name -> google.protobuf.Struct
+	26, // 10: berth.v1.CreateTokenRequest.party:type_name -> berth.v1.TeamPlayer
+	1,  // 11: berth.v1.CreateTokenResponse.token:type_name -> berth.v1.Token
+	1,  // 12: berth.v1.GetTokenResponse.token:type_name -> berth.v1.Token
+	28, // 13: berth.v1.ListTokensRequest.filter:type_name -> berth.v1.Filter
+	29, // 14: berth.v1.ListTokensRequest.page:type_name -> berth.v1.Page
+	1,  // 15: berth.v1.ListTokensResponse.tokens:type_name -> berth.v1.Token
+	1,  // 16: berth.v1.RevokeTokenResponse.token:type_name -> berth.v1.Token
+	24, // 17: berth.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	23, // 18: berth.v1.AuditEntry.target:type_name -> berth.v1.AuditEntry.TargetEntry
+	29, // 19: berth.v1.ListAuditEntriesRequest.page:type_name -> berth.v1.Page
+	20, // 20: berth.v1.ListAuditEntriesResponse.entries:type_name -> berth.v1.AuditEntry
+	2,  // 21: berth.v1.AccessService.CreateProject:input_type -> berth.v1.CreateProjectRequest
+	4,  // 22: berth.v1.AccessService.ListProjects:input_type -> berth.v1.ListProjectsRequest
+	6,  // 23: berth.v1.AccessService.UpdateProject:input_type -> berth.v1.UpdateProjectRequest
+	8,  // 24: berth.v1.AccessService.DeleteProject:input_type -> berth.v1.DeleteProjectRequest
+	10, // 25: berth.v1.AccessService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	12, // 26: berth.v1.AccessService.GetToken:input_type -> berth.v1.GetTokenRequest
+	14, // 27: berth.v1.AccessService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	16, // 28: berth.v1.AccessService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	18, // 29: berth.v1.AccessService.GetSigningKey:input_type -> berth.v1.GetSigningKeyRequest
+	21, // 30: berth.v1.AccessService.ListAuditEntries:input_type -> berth.v1.ListAuditEntriesRequest
+	3,  // 31: berth.v1.AccessService.CreateProject:output_type -> berth.v1.CreateProjectResponse
+	5,  // 32: berth.v1.AccessService.ListProjects:output_type -> berth.v1.ListProjectsResponse
+	7,  // 33: berth.v1.AccessService.UpdateProject:output_type -> berth.v1.UpdateProjectResponse
+	9,  // 34: berth.v1.AccessService.DeleteProject:output_type -> berth.v1.DeleteProjectResponse
+	11, // 35: berth.v1.AccessService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	13, // 36: berth.v1.AccessService.GetToken:output_type -> berth.v1.GetTokenResponse
+	15, // 37: berth.v1.AccessService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	17, // 38: berth.v1.AccessService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	19, // 39: berth.v1.AccessService.GetSigningKey:output_type -> berth.v1.GetSigningKeyResponse
+	22, // 40: berth.v1.AccessService.ListAuditEntries:output_type -> berth.v1.ListAuditEntriesResponse
+	31, // [31:41] is the sub-list for method output_type
+	21, // [21:31] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_access_proto_init() }
@@ -1122,6 +1565,7 @@ func file_berth_v1_access_proto_init() {
 		return
 	}
 	file_berth_v1_common_proto_init()
+	file_berth_v1_matchmaking_proto_init()
 	file_berth_v1_access_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1129,7 +1573,7 @@ func file_berth_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_access_proto_rawDesc), len(file_berth_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

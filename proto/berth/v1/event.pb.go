@@ -27,15 +27,15 @@ type Event struct {
 	// Resumes the stream after this event.
 	Cursor string                 `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Time   *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	// node, game, fleet, server, placement, session, seat, world, backup or player-session.
+	// node, game, fleet, server, placement, session, seat, matchmaker, ticket, match, world, backup or player-session.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	// The record's id, or the name of a node, game, fleet or world.
+	// The record's id, or the name of a node, game, fleet, matchmaker or world.
 	Id string `protobuf:"bytes,4,opt,name=id,proto3" json:"id,omitempty"`
 	// Its new state, or "deleted".
 	State  string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
 	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	Player string `protobuf:"bytes,7,opt,name=player,proto3" json:"player,omitempty"`
-	// The session of a seat.
+	// The session of a seat, a ticket or a match.
 	Session       string `protobuf:"bytes,8,opt,name=session,proto3" json:"session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -31,7 +31,7 @@ type Manifest struct {
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The absolute directory that relative paths start from.
 	Directory string `protobuf:"bytes,3,opt,name=directory,proto3" json:"directory,omitempty"`
-	// The files that the manifest names with "from", by the path as it is written there.
+	// The files that the manifest names with "from" or "rules", by the path as it is written there.
 	Includes      map[string]string `protobuf:"bytes,4,rep,name=includes,proto3" json:"includes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -335,7 +335,7 @@ type Fleet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// active or crashing.
+	// active, crashing, or halted with its rollout.
 	State  string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	Game   string `protobuf:"bytes,5,opt,name=game,proto3" json:"game,omitempty"`
@@ -349,6 +349,7 @@ type Fleet struct {
 	WaitingPlacements int32                  `protobuf:"varint,11,opt,name=waiting_placements,json=waitingPlacements,proto3" json:"waiting_placements,omitempty"`
 	CrashLoops        []*CrashLoop           `protobuf:"bytes,12,rep,name=crash_loops,json=crashLoops,proto3" json:"crash_loops,omitempty"`
 	CreateTime        *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	Rollout           *Rollout               `protobuf:"bytes,14,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -474,6 +475,135 @@ func (x *Fleet) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Fleet) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+// Rollout is the change of a fleet's servers to its present version.
+type Rollout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// trying, replacing, halted or complete.
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// What it waits for, or why it has halted.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The output of the server that halted it, for operators.
+	LastLines        []string `protobuf:"bytes,3,rep,name=last_lines,json=lastLines,proto3" json:"last_lines,omitempty"`
+	Revision         string   `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Build            string   `protobuf:"bytes,5,opt,name=build,proto3" json:"build,omitempty"`
+	PreviousRevision string   `protobuf:"bytes,6,opt,name=previous_revision,json=previousRevision,proto3" json:"previous_revision,omitempty"`
+	PreviousBuild    string   `protobuf:"bytes,7,opt,name=previous_build,json=previousBuild,proto3" json:"previous_build,omitempty"`
+	// Servers of the present version that have got ready.
+	Updated int32 `protobuf:"varint,8,opt,name=updated,proto3" json:"updated,omitempty"`
+	// Servers of other versions that are idle, and that have a session.
+	Outdated      int32 `protobuf:"varint,9,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	Finishing     int32 `protobuf:"varint,10,opt,name=finishing,proto3" json:"finishing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rollout) Reset() {
+	*x = Rollout{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollout) ProtoMessage() {}
+
+func (x *Rollout) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
+func (*Rollout) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Rollout) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Rollout) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Rollout) GetLastLines() []string {
+	if x != nil {
+		return x.LastLines
+	}
+	return nil
+}
+
+func (x *Rollout) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Rollout) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *Rollout) GetPreviousRevision() string {
+	if x != nil {
+		return x.PreviousRevision
+	}
+	return ""
+}
+
+func (x *Rollout) GetPreviousBuild() string {
+	if x != nil {
+		return x.PreviousBuild
+	}
+	return ""
+}
+
+func (x *Rollout) GetUpdated() int32 {
+	if x != nil {
+		return x.Updated
+	}
+	return 0
+}
+
+func (x *Rollout) GetOutdated() int32 {
+	if x != nil {
+		return x.Outdated
+	}
+	return 0
+}
+
+func (x *Rollout) GetFinishing() int32 {
+	if x != nil {
+		return x.Finishing
+	}
+	return 0
+}
+
 // CrashLoop is a run of servers that failed on one node.
 type CrashLoop struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -489,7 +619,7 @@ type CrashLoop struct {
 
 func (x *CrashLoop) Reset() {
 	*x = CrashLoop{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	mi := &file_berth_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +631,7 @@ func (x *CrashLoop) String() string {
 func (*CrashLoop) ProtoMessage() {}
 
 func (x *CrashLoop) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	mi := &file_berth_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +644,7 @@ func (x *CrashLoop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CrashLoop.ProtoReflect.Descriptor instead.
 func (*CrashLoop) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CrashLoop) GetNode() string {
@@ -568,7 +698,7 @@ type GetGameRequest struct {
 
 func (x *GetGameRequest) Reset() {
 	*x = GetGameRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[7]
+	mi := &file_berth_v1_fleet_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +710,7 @@ func (x *GetGameRequest) String() string {
 func (*GetGameRequest) ProtoMessage() {}
 
 func (x *GetGameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[7]
+	mi := &file_berth_v1_fleet_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +723,7 @@ func (x *GetGameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGameRequest.ProtoReflect.Descriptor instead.
 func (*GetGameRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetGameRequest) GetName() string {
@@ -612,7 +742,7 @@ type GetGameResponse struct {
 
 func (x *GetGameResponse) Reset() {
 	*x = GetGameResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[8]
+	mi := &file_berth_v1_fleet_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +754,7 @@ func (x *GetGameResponse) String() string {
 func (*GetGameResponse) ProtoMessage() {}
 
 func (x *GetGameResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[8]
+	mi := &file_berth_v1_fleet_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +767,7 @@ func (x *GetGameResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGameResponse.ProtoReflect.Descriptor instead.
 func (*GetGameResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetGameResponse) GetGame() *Game {
@@ -655,7 +785,7 @@ type ListGamesRequest struct {
 
 func (x *ListGamesRequest) Reset() {
 	*x = ListGamesRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[9]
+	mi := &file_berth_v1_fleet_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +797,7 @@ func (x *ListGamesRequest) String() string {
 func (*ListGamesRequest) ProtoMessage() {}
 
 func (x *ListGamesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[9]
+	mi := &file_berth_v1_fleet_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +810,7 @@ func (x *ListGamesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGamesRequest.ProtoReflect.Descriptor instead.
 func (*ListGamesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{10}
 }
 
 type ListGamesResponse struct {
@@ -692,7 +822,7 @@ type ListGamesResponse struct {
 
 func (x *ListGamesResponse) Reset() {
 	*x = ListGamesResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[10]
+	mi := &file_berth_v1_fleet_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +834,7 @@ func (x *ListGamesResponse) String() string {
 func (*ListGamesResponse) ProtoMessage() {}
 
 func (x *ListGamesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[10]
+	mi := &file_berth_v1_fleet_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +847,7 @@ func (x *ListGamesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGamesResponse.ProtoReflect.Descriptor instead.
 func (*ListGamesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListGamesResponse) GetGames() []*Game {
@@ -736,7 +866,7 @@ type DeleteGameRequest struct {
 
 func (x *DeleteGameRequest) Reset() {
 	*x = DeleteGameRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[11]
+	mi := &file_berth_v1_fleet_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +878,7 @@ func (x *DeleteGameRequest) String() string {
 func (*DeleteGameRequest) ProtoMessage() {}
 
 func (x *DeleteGameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[11]
+	mi := &file_berth_v1_fleet_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +891,7 @@ func (x *DeleteGameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteGameRequest.ProtoReflect.Descriptor instead.
 func (*DeleteGameRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeleteGameRequest) GetName() string {
@@ -779,7 +909,7 @@ type DeleteGameResponse struct {
 
 func (x *DeleteGameResponse) Reset() {
 	*x = DeleteGameResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[12]
+	mi := &file_berth_v1_fleet_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +921,7 @@ func (x *DeleteGameResponse) String() string {
 func (*DeleteGameResponse) ProtoMessage() {}
 
 func (x *DeleteGameResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[12]
+	mi := &file_berth_v1_fleet_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +934,7 @@ func (x *DeleteGameResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteGameResponse.ProtoReflect.Descriptor instead.
 func (*DeleteGameResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
 type GetFleetRequest struct {
@@ -816,7 +946,7 @@ type GetFleetRequest struct {
 
 func (x *GetFleetRequest) Reset() {
 	*x = GetFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[13]
+	mi := &file_berth_v1_fleet_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +958,7 @@ func (x *GetFleetRequest) String() string {
 func (*GetFleetRequest) ProtoMessage() {}
 
 func (x *GetFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[13]
+	mi := &file_berth_v1_fleet_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +971,7 @@ func (x *GetFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFleetRequest.ProtoReflect.Descriptor instead.
 func (*GetFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetFleetRequest) GetName() string {
@@ -860,7 +990,7 @@ type GetFleetResponse struct {
 
 func (x *GetFleetResponse) Reset() {
 	*x = GetFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	mi := &file_berth_v1_fleet_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1002,7 @@ func (x *GetFleetResponse) String() string {
 func (*GetFleetResponse) ProtoMessage() {}
 
 func (x *GetFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	mi := &file_berth_v1_fleet_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1015,7 @@ func (x *GetFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFleetResponse.ProtoReflect.Descriptor instead.
 func (*GetFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetFleetResponse) GetFleet() *Fleet {
@@ -903,7 +1033,7 @@ type ListFleetsRequest struct {
 
 func (x *ListFleetsRequest) Reset() {
 	*x = ListFleetsRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	mi := &file_berth_v1_fleet_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1045,7 @@ func (x *ListFleetsRequest) String() string {
 func (*ListFleetsRequest) ProtoMessage() {}
 
 func (x *ListFleetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	mi := &file_berth_v1_fleet_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1058,7 @@ func (x *ListFleetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetsRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{16}
 }
 
 type ListFleetsResponse struct {
@@ -940,7 +1070,7 @@ type ListFleetsResponse struct {
 
 func (x *ListFleetsResponse) Reset() {
 	*x = ListFleetsResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[16]
+	mi := &file_berth_v1_fleet_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1082,7 @@ func (x *ListFleetsResponse) String() string {
 func (*ListFleetsResponse) ProtoMessage() {}
 
 func (x *ListFleetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[16]
+	mi := &file_berth_v1_fleet_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1095,7 @@ func (x *ListFleetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetsResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListFleetsResponse) GetFleets() []*Fleet {
@@ -986,7 +1116,7 @@ type DeleteFleetRequest struct {
 
 func (x *DeleteFleetRequest) Reset() {
 	*x = DeleteFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[17]
+	mi := &file_berth_v1_fleet_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1128,7 @@ func (x *DeleteFleetRequest) String() string {
 func (*DeleteFleetRequest) ProtoMessage() {}
 
 func (x *DeleteFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[17]
+	mi := &file_berth_v1_fleet_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1141,7 @@ func (x *DeleteFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DeleteFleetRequest) GetName() string {
@@ -1036,7 +1166,7 @@ type DeleteFleetResponse struct {
 
 func (x *DeleteFleetResponse) Reset() {
 	*x = DeleteFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[18]
+	mi := &file_berth_v1_fleet_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1178,7 @@ func (x *DeleteFleetResponse) String() string {
 func (*DeleteFleetResponse) ProtoMessage() {}
 
 func (x *DeleteFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[18]
+	mi := &file_berth_v1_fleet_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,14 +1191,323 @@ func (x *DeleteFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{19}
+}
+
+type UndoRolloutRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fleet         string                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndoRolloutRequest) Reset() {
+	*x = UndoRolloutRequest{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndoRolloutRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndoRolloutRequest) ProtoMessage() {}
+
+func (x *UndoRolloutRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndoRolloutRequest.ProtoReflect.Descriptor instead.
+func (*UndoRolloutRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *UndoRolloutRequest) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+type UndoRolloutResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rollout       *Rollout               `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndoRolloutResponse) Reset() {
+	*x = UndoRolloutResponse{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndoRolloutResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndoRolloutResponse) ProtoMessage() {}
+
+func (x *UndoRolloutResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndoRolloutResponse.ProtoReflect.Descriptor instead.
+func (*UndoRolloutResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *UndoRolloutResponse) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+type CreateBuildRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// By default one more than the highest number among the versions of that name.
+	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Of the tar file before compression, in hexadecimal.
+	Sha256 string `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	// For a fleet that GameLift's CreateFleet makes: gamelift, which is the default, gamelift3 or gamelift4.
+	Sdk           string `protobuf:"bytes,4,opt,name=sdk,proto3" json:"sdk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateBuildRequest) Reset() {
+	*x = CreateBuildRequest{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateBuildRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateBuildRequest) ProtoMessage() {}
+
+func (x *CreateBuildRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateBuildRequest.ProtoReflect.Descriptor instead.
+func (*CreateBuildRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CreateBuildRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CreateBuildRequest) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *CreateBuildRequest) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *CreateBuildRequest) GetSdk() string {
+	if x != nil {
+		return x.Sdk
+	}
+	return ""
+}
+
+type CreateBuildResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Build         *Resource              `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateBuildResponse) Reset() {
+	*x = CreateBuildResponse{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateBuildResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateBuildResponse) ProtoMessage() {}
+
+func (x *CreateBuildResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateBuildResponse.ProtoReflect.Descriptor instead.
+func (*CreateBuildResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *CreateBuildResponse) GetBuild() *Resource {
+	if x != nil {
+		return x.Build
+	}
+	return nil
+}
+
+type UploadBuildRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Offset int64                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// At most 1 MiB. A call without data says that the archive ends at offset, and has it verified.
+	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadBuildRequest) Reset() {
+	*x = UploadBuildRequest{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadBuildRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadBuildRequest) ProtoMessage() {}
+
+func (x *UploadBuildRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadBuildRequest.ProtoReflect.Descriptor instead.
+func (*UploadBuildRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *UploadBuildRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *UploadBuildRequest) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *UploadBuildRequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type UploadBuildResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// After the last call it is another build if an upload of the same content has ended first.
+	Build         *Resource `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadBuildResponse) Reset() {
+	*x = UploadBuildResponse{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadBuildResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadBuildResponse) ProtoMessage() {}
+
+func (x *UploadBuildResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadBuildResponse.ProtoReflect.Descriptor instead.
+func (*UploadBuildResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *UploadBuildResponse) GetBuild() *Resource {
+	if x != nil {
+		return x.Build
+	}
+	return nil
 }
 
 var File_berth_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x14berth/v1/fleet.proto\x12\bberth.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x01\n" +
+	"\x14berth/v1/fleet.proto\x12\bberth.v1\x1a\x16berth/v1/catalog.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x01\n" +
 	"\bManifest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x1c\n" +
@@ -1092,7 +1531,7 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x04spec\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x04spec\x12;\n" +
 	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x18\n" +
-	"\auntried\x18\x05 \x01(\bR\auntried\"\xec\x03\n" +
+	"\auntried\x18\x05 \x01(\bR\auntried\"\x99\x04\n" +
 	"\x05Fleet\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1109,10 +1548,24 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\vcrash_loops\x18\f \x03(\v2\x13.berth.v1.CrashLoopR\n" +
 	"crashLoops\x12;\n" +
 	"\vcreate_time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\x1a:\n" +
+	"createTime\x12+\n" +
+	"\arollout\x18\x0e \x01(\v2\x11.berth.v1.RolloutR\arollout\x1a:\n" +
 	"\fServersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xbf\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb0\x02\n" +
+	"\aRollout\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1d\n" +
+	"\n" +
+	"last_lines\x18\x03 \x03(\tR\tlastLines\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\tR\brevision\x12\x14\n" +
+	"\x05build\x18\x05 \x01(\tR\x05build\x12+\n" +
+	"\x11previous_revision\x18\x06 \x01(\tR\x10previousRevision\x12%\n" +
+	"\x0eprevious_build\x18\a \x01(\tR\rpreviousBuild\x12\x18\n" +
+	"\aupdated\x18\b \x01(\x05R\aupdated\x12\x1a\n" +
+	"\boutdated\x18\t \x01(\x05R\boutdated\x12\x1c\n" +
+	"\tfinishing\x18\n" +
+	" \x01(\x05R\tfinishing\"\xbf\x01\n" +
 	"\tCrashLoop\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x16\n" +
@@ -1142,7 +1595,24 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x12DeleteFleetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"\x15\n" +
-	"\x13DeleteFleetResponse2\xef\x03\n" +
+	"\x13DeleteFleetResponse\"*\n" +
+	"\x12UndoRolloutRequest\x12\x14\n" +
+	"\x05fleet\x18\x01 \x01(\tR\x05fleet\"B\n" +
+	"\x13UndoRolloutResponse\x12+\n" +
+	"\arollout\x18\x01 \x01(\v2\x11.berth.v1.RolloutR\arollout\"l\n" +
+	"\x12CreateBuildRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
+	"\x06sha256\x18\x03 \x01(\tR\x06sha256\x12\x10\n" +
+	"\x03sdk\x18\x04 \x01(\tR\x03sdk\"?\n" +
+	"\x13CreateBuildResponse\x12(\n" +
+	"\x05build\x18\x01 \x01(\v2\x12.berth.v1.ResourceR\x05build\"P\n" +
+	"\x12UploadBuildRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"?\n" +
+	"\x13UploadBuildResponse\x12(\n" +
+	"\x05build\x18\x01 \x01(\v2\x12.berth.v1.ResourceR\x05build2\xd3\x05\n" +
 	"\fFleetService\x128\n" +
 	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12>\n" +
 	"\aGetGame\x12\x18.berth.v1.GetGameRequest\x1a\x19.berth.v1.GetGameResponse\x12D\n" +
@@ -1152,7 +1622,10 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\bGetFleet\x12\x19.berth.v1.GetFleetRequest\x1a\x1a.berth.v1.GetFleetResponse\x12G\n" +
 	"\n" +
 	"ListFleets\x12\x1b.berth.v1.ListFleetsRequest\x1a\x1c.berth.v1.ListFleetsResponse\x12J\n" +
-	"\vDeleteFleet\x12\x1c.berth.v1.DeleteFleetRequest\x1a\x1d.berth.v1.DeleteFleetResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\vDeleteFleet\x12\x1c.berth.v1.DeleteFleetRequest\x1a\x1d.berth.v1.DeleteFleetResponse\x12J\n" +
+	"\vUndoRollout\x12\x1c.berth.v1.UndoRolloutRequest\x1a\x1d.berth.v1.UndoRolloutResponse\x12J\n" +
+	"\vCreateBuild\x12\x1c.berth.v1.CreateBuildRequest\x1a\x1d.berth.v1.CreateBuildResponse\x12J\n" +
+	"\vUploadBuild\x12\x1c.berth.v1.UploadBuildRequest\x1a\x1d.berth.v1.UploadBuildResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_fleet_proto_rawDescOnce sync.Once
@@ -1166,7 +1639,7 @@ func file_berth_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_berth_v1_fleet_proto_rawDescData
 }
 
-var file_berth_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_berth_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_berth_v1_fleet_proto_goTypes = []any{
 	(*Manifest)(nil),              // 0: berth.v1.Manifest
 	(*ApplyRequest)(nil),          // 1: berth.v1.ApplyRequest
@@ -1174,58 +1647,76 @@ var file_berth_v1_fleet_proto_goTypes = []any{
 	(*Applied)(nil),               // 3: berth.v1.Applied
 	(*Game)(nil),                  // 4: berth.v1.Game
 	(*Fleet)(nil),                 // 5: berth.v1.Fleet
-	(*CrashLoop)(nil),             // 6: berth.v1.CrashLoop
-	(*GetGameRequest)(nil),        // 7: berth.v1.GetGameRequest
-	(*GetGameResponse)(nil),       // 8: berth.v1.GetGameResponse
-	(*ListGamesRequest)(nil),      // 9: berth.v1.ListGamesRequest
-	(*ListGamesResponse)(nil),     // 10: berth.v1.ListGamesResponse
-	(*DeleteGameRequest)(nil),     // 11: berth.v1.DeleteGameRequest
-	(*DeleteGameResponse)(nil),    // 12: berth.v1.DeleteGameResponse
-	(*GetFleetRequest)(nil),       // 13: berth.v1.GetFleetRequest
-	(*GetFleetResponse)(nil),      // 14: berth.v1.GetFleetResponse
-	(*ListFleetsRequest)(nil),     // 15: berth.v1.ListFleetsRequest
-	(*ListFleetsResponse)(nil),    // 16: berth.v1.ListFleetsResponse
-	(*DeleteFleetRequest)(nil),    // 17: berth.v1.DeleteFleetRequest
-	(*DeleteFleetResponse)(nil),   // 18: berth.v1.DeleteFleetResponse
-	nil,                           // 19: berth.v1.Manifest.IncludesEntry
-	nil,                           // 20: berth.v1.Fleet.ServersEntry
-	(*structpb.Struct)(nil),       // 21: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 6: berth.v1.Rollout
+	(*CrashLoop)(nil),             // 7: berth.v1.CrashLoop
+	(*GetGameRequest)(nil),        // 8: berth.v1.GetGameRequest
+	(*GetGameResponse)(nil),       // 9: berth.v1.GetGameResponse
+	(*ListGamesRequest)(nil),      // 10: berth.v1.ListGamesRequest
+	(*ListGamesResponse)(nil),     // 11: berth.v1.ListGamesResponse
+	(*DeleteGameRequest)(nil),     // 12: berth.v1.DeleteGameRequest
+	(*DeleteGameResponse)(nil),    // 13: berth.v1.DeleteGameResponse
+	(*GetFleetRequest)(nil),       // 14: berth.v1.GetFleetRequest
+	(*GetFleetResponse)(nil),      // 15: berth.v1.GetFleetResponse
+	(*ListFleetsRequest)(nil),     // 16: berth.v1.ListFleetsRequest
+	(*ListFleetsResponse)(nil),    // 17: berth.v1.ListFleetsResponse
+	(*DeleteFleetRequest)(nil),    // 18: berth.v1.DeleteFleetRequest
+	(*DeleteFleetResponse)(nil),   // 19: berth.v1.DeleteFleetResponse
+	(*UndoRolloutRequest)(nil),    // 20: berth.v1.UndoRolloutRequest
+	(*UndoRolloutResponse)(nil),   // 21: berth.v1.UndoRolloutResponse
+	(*CreateBuildRequest)(nil),    // 22: berth.v1.CreateBuildRequest
+	(*CreateBuildResponse)(nil),   // 23: berth.v1.CreateBuildResponse
+	(*UploadBuildRequest)(nil),    // 24: berth.v1.UploadBuildRequest
+	(*UploadBuildResponse)(nil),   // 25: berth.v1.UploadBuildResponse
+	nil,                           // 26: berth.v1.Manifest.IncludesEntry
+	nil,                           // 27: berth.v1.Fleet.ServersEntry
+	(*structpb.Struct)(nil),       // 28: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*Resource)(nil),              // 30: berth.v1.Resource
 }
 var file_berth_v1_fleet_proto_depIdxs = []int32{
-	19, // 0: berth.v1.Manifest.includes:type_name -> berth.v1.Manifest.IncludesEntry
+	26, // 0: berth.v1.Manifest.includes:type_name -> berth.v1.Manifest.IncludesEntry
 	0,  // 1: berth.v1.ApplyRequest.manifests:type_name -> berth.v1.Manifest
 	3,  // 2: berth.v1.ApplyResponse.results:type_name -> berth.v1.Applied
-	21, // 3: berth.v1.Game.spec:type_name -> google.protobuf.Struct
-	22, // 4: berth.v1.Game.create_time:type_name -> google.protobuf.Timestamp
-	21, // 5: berth.v1.Fleet.spec:type_name -> google.protobuf.Struct
-	20, // 6: berth.v1.Fleet.servers:type_name -> berth.v1.Fleet.ServersEntry
-	6,  // 7: berth.v1.Fleet.crash_loops:type_name -> berth.v1.CrashLoop
-	22, // 8: berth.v1.Fleet.create_time:type_name -> google.protobuf.Timestamp
-	22, // 9: berth.v1.CrashLoop.retry_time:type_name -> google.protobuf.Timestamp
-	4,  // 10: berth.v1.GetGameResponse.game:type_name -> berth.v1.Game
-	4,  // 11: berth.v1.ListGamesResponse.games:type_name -> berth.v1.Game
-	5,  // 12: berth.v1.GetFleetResponse.fleet:type_name -> berth.v1.Fleet
-	5,  // 13: berth.v1.ListFleetsResponse.fleets:type_name -> berth.v1.Fleet
-	1,  // 14: berth.v1.FleetService.Apply:input_type -> berth.v1.ApplyRequest
-	7,  // 15: berth.v1.FleetService.GetGame:input_type -> berth.v1.GetGameRequest
-	9,  // 16: berth.v1.FleetService.ListGames:input_type -> berth.v1.ListGamesRequest
-	11, // 17: berth.v1.FleetService.DeleteGame:input_type -> berth.v1.DeleteGameRequest
-	13, // 18: berth.v1.FleetService.GetFleet:input_type -> berth.v1.GetFleetRequest
-	15, // 19: berth.v1.FleetService.ListFleets:input_type -> berth.v1.ListFleetsRequest
-	17, // 20: berth.v1.FleetService.DeleteFleet:input_type -> berth.v1.DeleteFleetRequest
-	2,  // 21: berth.v1.FleetService.Apply:output_type -> berth.v1.ApplyResponse
-	8,  // 22: berth.v1.FleetService.GetGame:output_type -> berth.v1.GetGameResponse
-	10, // 23: berth.v1.FleetService.ListGames:output_type -> berth.v1.ListGamesResponse
-	12, // 24: berth.v1.FleetService.DeleteGame:output_type -> berth.v1.DeleteGameResponse
-	14, // 25: berth.v1.FleetService.GetFleet:output_type -> berth.v1.GetFleetResponse
-	16, // 26: berth.v1.FleetService.ListFleets:output_type -> berth.v1.ListFleetsResponse
-	18, // 27: berth.v1.FleetService.DeleteFleet:output_type -> berth.v1.DeleteFleetResponse
-	21, // [21:28] is the sub-list for method output_type
-	14, // [14:21] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	28, // 3: berth.v1.Game.spec:type_name -> google.protobuf.Struct
+	29, // 4: berth.v1.Game.create_time:type_name -> google.protobuf.Timestamp
+	28, // 5: berth.v1.Fleet.spec:type_name -> google.protobuf.Struct
+	27, // 6: berth.v1.Fleet.servers:type_name -> berth.v1.Fleet.ServersEntry
+	7,  // 7: berth.v1.Fleet.crash_loops:type_name -> berth.v1.CrashLoop
+	29, // 8: berth.v1.Fleet.create_time:type_name -> google.protobuf.Timestamp
+	6,  // 9: berth.v1.Fleet.rollout:type_name -> berth.v1.Rollout
+	29, // 10: berth.v1.CrashLoop.retry_time:type_name -> google.protobuf.Timestamp
+	4,  // 11: berth.v1.GetGameResponse.game:type_name -> berth.v1.Game
+	4,  // 12: berth.v1.ListGamesResponse.games:type_name -> berth.v1.Game
+	5,  // 13: berth.v1.GetFleetResponse.fleet:type_name -> berth.v1.Fleet
+	5,  // 14: berth.v1.ListFleetsResponse.fleets:type_name -> berth.v1.Fleet
+	6,  // 15: berth.v1.UndoRolloutResponse.rollout:type_name -> berth.v1.Rollout
+	30, // 16: berth.v1.CreateBuildResponse.build:type_name -> berth.v1.Resource
+	30, // 17: berth.v1.UploadBuildResponse.build:type_name -> berth.v1.Resource
+	1,  // 18: berth.v1.FleetService.Apply:input_type -> berth.v1.ApplyRequest
+	8,  // 19: berth.v1.FleetService.GetGame:input_type -> berth.v1.GetGameRequest
+	10, // 20: berth.v1.FleetService.ListGames:input_type -> berth.v1.ListGamesRequest
+	12, // 21: berth.v1.FleetService.DeleteGame:input_type -> berth.v1.DeleteGameRequest
+	14, // 22: berth.v1.FleetService.GetFleet:input_type -> berth.v1.GetFleetRequest
+	16, // 23: berth.v1.FleetService.ListFleets:input_type -> berth.v1.ListFleetsRequest
+	18, // 24: berth.v1.FleetService.DeleteFleet:input_type -> berth.v1.DeleteFleetRequest
+	20, // 25: berth.v1.FleetService.UndoRollout:input_type -> berth.v1.UndoRolloutRequest
+	22, // 26: berth.v1.FleetService.CreateBuild:input_type -> berth.v1.CreateBuildRequest
+	24, // 27: berth.v1.FleetService.UploadBuild:input_type -> berth.v1.UploadBuildRequest
+	2,  // 28: berth.v1.FleetService.Apply:output_type -> berth.v1.ApplyResponse
+	9,  // 29: berth.v1.FleetService.GetGame:output_type -> berth.v1.GetGameResponse
+	11, // 30: berth.v1.FleetService.ListGames:output_type -> berth.v1.ListGamesResponse
+	13, // 31: berth.v1.FleetService.DeleteGame:output_type -> berth.v1.DeleteGameResponse
+	15, // 32: berth.v1.FleetService.GetFleet:output_type -> berth.v1.GetFleetResponse
+	17, // 33: berth.v1.FleetService.ListFleets:output_type -> berth.v1.ListFleetsResponse
+	19, // 34: berth.v1.FleetService.DeleteFleet:output_type -> berth.v1.DeleteFleetResponse
+	21, // 35: berth.v1.FleetService.UndoRollout:output_type -> berth.v1.UndoRolloutResponse
+	23, // 36: berth.v1.FleetService.CreateBuild:output_type -> berth.v1.CreateBuildResponse
+	25, // 37: berth.v1.FleetService.UploadBuild:output_type -> berth.v1.UploadBuildResponse
+	28, // [28:38] is the sub-list for method output_type
+	18, // [18:28] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_fleet_proto_init() }
@@ -1233,13 +1724,14 @@ func file_berth_v1_fleet_proto_init() {
 	if File_berth_v1_fleet_proto != nil {
 		return
 	}
+	file_berth_v1_catalog_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_fleet_proto_rawDesc), len(file_berth_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,7 +29,8 @@ type Placement struct {
 	// pending, starting or activating; then fulfilled, aborted, timed_out or failed.
 	State  string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
-	Fleet  string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// Empty while a placement that goes through a queue has no server.
+	Fleet string `protobuf:"bytes,4,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// The player whose token asked for it.
 	Player string `protobuf:"bytes,5,opt,name=player,proto3" json:"player,omitempty"`
 	// The session and where to reach it, once the placement is fulfilled.
@@ -42,10 +43,12 @@ type Placement struct {
 	FinalizationData map[string]string `protobuf:"bytes,11,rep,name=finalization_data,json=finalizationData,proto3" json:"finalization_data,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Server           string            `protobuf:"bytes,12,opt,name=server,proto3" json:"server,omitempty"`
 	// The last server that failed this placement. Its record has the exit status and last log lines.
-	FailedServer  string                 `protobuf:"bytes,13,opt,name=failed_server,json=failedServer,proto3" json:"failed_server,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	Deadline      *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=deadline,proto3" json:"deadline,omitempty"`
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	FailedServer string                 `protobuf:"bytes,13,opt,name=failed_server,json=failedServer,proto3" json:"failed_server,omitempty"`
+	CreateTime   *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	Deadline     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	EndTime      *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// The queue that it goes through, if any.
+	Queue         string `protobuf:"bytes,17,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +195,13 @@ func (x *Placement) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Placement) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
 type Latency struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Player        string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
@@ -254,7 +264,8 @@ func (x *Latency) GetMilliseconds() float64 {
 
 type CreatePlacementRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Fleet string                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// A fleet or an alias. Set this or queue.
+	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// With neither a region nor latencies, any region will do.
 	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
 	// Regions are tried in order of mean latency. One that some player did not measure is left out.
@@ -269,12 +280,14 @@ type CreatePlacementRequest struct {
 	Properties map[string]string `protobuf:"bytes,8,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Passed to the game as it is.
 	Data string `protobuf:"bytes,9,opt,name=data,proto3" json:"data,omitempty"`
-	// The default is the game's time to start plus the fleet's time to acknowledge.
+	// The default is the game's time to start plus the fleet's time to acknowledge, or the queue's time-out.
 	Timeout *durationpb.Duration `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// The same key gives the same placement.
 	Key string `protobuf:"bytes,11,opt,name=key,proto3" json:"key,omitempty"`
 	// Replies only when the placement is final. Hanging up does not abort it.
-	Wait          bool `protobuf:"varint,12,opt,name=wait,proto3" json:"wait,omitempty"`
+	Wait bool `protobuf:"varint,12,opt,name=wait,proto3" json:"wait,omitempty"`
+	// Lets a queue choose the fleet and the region. Its own latency limits apply. Not for player tokens.
+	Queue         string `protobuf:"bytes,13,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,6 +404,13 @@ func (x *CreatePlacementRequest) GetWait() bool {
 		return x.Wait
 	}
 	return false
+}
+
+func (x *CreatePlacementRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
 }
 
 type CreatePlacementResponse struct {
@@ -526,10 +546,12 @@ func (x *GetPlacementResponse) GetPlacement() *Placement {
 }
 
 type ListPlacementsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Fleet         string                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	Filter        *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
-	Page          *Page                  `protobuf:"bytes,3,opt,name=page,proto3" json:"page,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Fleet  string                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	Filter *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
+	Page   *Page                  `protobuf:"bytes,3,opt,name=page,proto3" json:"page,omitempty"`
+	// Instead of fleet. A placement that goes through a queue is listed under that, and not under its fleet.
+	Queue         string `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,6 +605,13 @@ func (x *ListPlacementsRequest) GetPage() *Page {
 		return x.Page
 	}
 	return nil
+}
+
+func (x *ListPlacementsRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
 }
 
 type ListPlacementsResponse struct {
@@ -905,7 +934,7 @@ var File_berth_v1_placement_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xce\x05\n" +
+	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x05\n" +
 	"\tPlacement\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -924,7 +953,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\vcreate_time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x126\n" +
 	"\bdeadline\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x125\n" +
-	"\bend_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x1a8\n" +
+	"\bend_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x14\n" +
+	"\x05queue\x18\x11 \x01(\tR\x05queue\x1a8\n" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -935,7 +965,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\aLatency\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\tR\x06player\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\"\n" +
-	"\fmilliseconds\x18\x03 \x01(\x01R\fmilliseconds\"\xe0\x04\n" +
+	"\fmilliseconds\x18\x03 \x01(\x01R\fmilliseconds\"\xf6\x04\n" +
 	"\x16CreatePlacementRequest\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12/\n" +
@@ -951,7 +981,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\atimeout\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x10\n" +
 	"\x03key\x18\v \x01(\tR\x03key\x12\x12\n" +
-	"\x04wait\x18\f \x01(\bR\x04wait\x1a:\n" +
+	"\x04wait\x18\f \x01(\bR\x04wait\x12\x14\n" +
+	"\x05queue\x18\r \x01(\tR\x05queue\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
@@ -963,11 +994,12 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x13GetPlacementRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"I\n" +
 	"\x14GetPlacementResponse\x121\n" +
-	"\tplacement\x18\x01 \x01(\v2\x13.berth.v1.PlacementR\tplacement\"{\n" +
+	"\tplacement\x18\x01 \x01(\v2\x13.berth.v1.PlacementR\tplacement\"\x91\x01\n" +
 	"\x15ListPlacementsRequest\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12(\n" +
 	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\"\n" +
-	"\x04page\x18\x03 \x01(\v2\x0e.berth.v1.PageR\x04page\"u\n" +
+	"\x04page\x18\x03 \x01(\v2\x0e.berth.v1.PageR\x04page\x12\x14\n" +
+	"\x05queue\x18\x04 \x01(\tR\x05queue\"u\n" +
 	"\x16ListPlacementsResponse\x123\n" +
 	"\n" +
 	"placements\x18\x01 \x03(\v2\x13.berth.v1.PlacementR\n" +

@@ -35,12 +35,16 @@ type Server struct {
 	Host   string           `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
 	Ports  map[string]int32 `protobuf:"bytes,9,rep,name=ports,proto3" json:"ports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The option values that it was started with.
-	Options       map[string]string      `protobuf:"bytes,10,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Session       string                 `protobuf:"bytes,11,opt,name=session,proto3" json:"session,omitempty"`
-	Termination   *Termination           `protobuf:"bytes,12,opt,name=termination,proto3" json:"termination,omitempty"`
-	Exit          *Exit                  `protobuf:"bytes,13,opt,name=exit,proto3" json:"exit,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	Options     map[string]string      `protobuf:"bytes,10,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Session     string                 `protobuf:"bytes,11,opt,name=session,proto3" json:"session,omitempty"`
+	Termination *Termination           `protobuf:"bytes,12,opt,name=termination,proto3" json:"termination,omitempty"`
+	Exit        *Exit                  `protobuf:"bytes,13,opt,name=exit,proto3" json:"exit,omitempty"`
+	CreateTime  *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	EndTime     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Set instead of node and pid if Berth did not start it: the name of its compute, or the id once that is gone.
+	Compute string `protobuf:"bytes,16,opt,name=compute,proto3" json:"compute,omitempty"`
+	// What such a server calls itself.
+	Process       string `protobuf:"bytes,17,opt,name=process,proto3" json:"process,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,6 +182,20 @@ func (x *Server) GetEndTime() *timestamppb.Timestamp {
 		return x.EndTime
 	}
 	return nil
+}
+
+func (x *Server) GetCompute() string {
+	if x != nil {
+		return x.Compute
+	}
+	return ""
+}
+
+func (x *Server) GetProcess() string {
+	if x != nil {
+		return x.Process
+	}
+	return ""
 }
 
 // Termination is why and when a server will be stopped.
@@ -781,7 +799,7 @@ var File_berth_v1_server_proto protoreflect.FileDescriptor
 
 const file_berth_v1_server_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/server.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x04\n" +
+	"\x15berth/v1/server.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x05\n" +
 	"\x06Server\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -799,7 +817,9 @@ const file_berth_v1_server_proto_rawDesc = "" +
 	"\x04exit\x18\r \x01(\v2\x0e.berth.v1.ExitR\x04exit\x12;\n" +
 	"\vcreate_time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x125\n" +
-	"\bend_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x1a8\n" +
+	"\bend_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x18\n" +
+	"\acompute\x18\x10 \x01(\tR\acompute\x12\x18\n" +
+	"\aprocess\x18\x11 \x01(\tR\aprocess\x1a8\n" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	structpb "google.golang.org/protobuf/types/known/structpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -170,14 +171,18 @@ func (x *WatchResponse) GetTermination() *Termination {
 }
 
 type Assignment struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Seats         int32                  `protobuf:"varint,3,opt,name=seats,proto3" json:"seats,omitempty"`
-	Properties    map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Data          string                 `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
-	Options       map[string]string      `protobuf:"bytes,6,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Closed        bool                   `protobuf:"varint,7,opt,name=closed,proto3" json:"closed,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name       string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Seats      int32                  `protobuf:"varint,3,opt,name=seats,proto3" json:"seats,omitempty"`
+	Properties map[string]string      `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Data       string                 `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
+	Options    map[string]string      `protobuf:"bytes,6,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Closed     bool                   `protobuf:"varint,7,opt,name=closed,proto3" json:"closed,omitempty"`
+	// Set if a matchmaker made the session.
+	Match *OwnMatch `protobuf:"bytes,8,opt,name=match,proto3" json:"match,omitempty"`
+	// The latest kicks, also those by a backend, oldest first.
+	Kicks         []*Kicked `protobuf:"bytes,9,rep,name=kicks,proto3" json:"kicks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +266,150 @@ func (x *Assignment) GetClosed() bool {
 	return false
 }
 
+func (x *Assignment) GetMatch() *OwnMatch {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *Assignment) GetKicks() []*Kicked {
+	if x != nil {
+		return x.Kicks
+	}
+	return nil
+}
+
+type OwnMatch struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Matchmaker string                 `protobuf:"bytes,2,opt,name=matchmaker,proto3" json:"matchmaker,omitempty"`
+	// Follows the seats: newcomers are added, and leavers and no-shows taken out.
+	Teams []*Team `protobuf:"bytes,3,rep,name=teams,proto3" json:"teams,omitempty"`
+	// Absent without automatic backfill.
+	Backfill      *BackfillState `protobuf:"bytes,4,opt,name=backfill,proto3" json:"backfill,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwnMatch) Reset() {
+	*x = OwnMatch{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnMatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnMatch) ProtoMessage() {}
+
+func (x *OwnMatch) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnMatch.ProtoReflect.Descriptor instead.
+func (*OwnMatch) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *OwnMatch) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *OwnMatch) GetMatchmaker() string {
+	if x != nil {
+		return x.Matchmaker
+	}
+	return ""
+}
+
+func (x *OwnMatch) GetTeams() []*Team {
+	if x != nil {
+		return x.Teams
+	}
+	return nil
+}
+
+func (x *OwnMatch) GetBackfill() *BackfillState {
+	if x != nil {
+		return x.Backfill
+	}
+	return nil
+}
+
+type Kicked struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Player        string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	Seat          string                 `protobuf:"bytes,2,opt,name=seat,proto3" json:"seat,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Kicked) Reset() {
+	*x = Kicked{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kicked) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kicked) ProtoMessage() {}
+
+func (x *Kicked) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kicked.ProtoReflect.Descriptor instead.
+func (*Kicked) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Kicked) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *Kicked) GetSeat() string {
+	if x != nil {
+		return x.Seat
+	}
+	return ""
+}
+
+func (x *Kicked) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type ReadyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -269,7 +418,7 @@ type ReadyRequest struct {
 
 func (x *ReadyRequest) Reset() {
 	*x = ReadyRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[3]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +430,7 @@ func (x *ReadyRequest) String() string {
 func (*ReadyRequest) ProtoMessage() {}
 
 func (x *ReadyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[3]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +443,7 @@ func (x *ReadyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadyRequest.ProtoReflect.Descriptor instead.
 func (*ReadyRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{5}
 }
 
 type ReadyResponse struct {
@@ -305,7 +454,7 @@ type ReadyResponse struct {
 
 func (x *ReadyResponse) Reset() {
 	*x = ReadyResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[4]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -317,7 +466,7 @@ func (x *ReadyResponse) String() string {
 func (*ReadyResponse) ProtoMessage() {}
 
 func (x *ReadyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[4]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -330,7 +479,7 @@ func (x *ReadyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadyResponse.ProtoReflect.Descriptor instead.
 func (*ReadyResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{6}
 }
 
 type ReportHealthRequest struct {
@@ -342,7 +491,7 @@ type ReportHealthRequest struct {
 
 func (x *ReportHealthRequest) Reset() {
 	*x = ReportHealthRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[5]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +503,7 @@ func (x *ReportHealthRequest) String() string {
 func (*ReportHealthRequest) ProtoMessage() {}
 
 func (x *ReportHealthRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[5]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +516,7 @@ func (x *ReportHealthRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHealthRequest.ProtoReflect.Descriptor instead.
 func (*ReportHealthRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReportHealthRequest) GetHealthy() bool {
@@ -385,7 +534,7 @@ type ReportHealthResponse struct {
 
 func (x *ReportHealthResponse) Reset() {
 	*x = ReportHealthResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[6]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +546,7 @@ func (x *ReportHealthResponse) String() string {
 func (*ReportHealthResponse) ProtoMessage() {}
 
 func (x *ReportHealthResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[6]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +559,7 @@ func (x *ReportHealthResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHealthResponse.ProtoReflect.Descriptor instead.
 func (*ReportHealthResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{8}
 }
 
 type FinalizeRequest struct {
@@ -424,7 +573,7 @@ type FinalizeRequest struct {
 
 func (x *FinalizeRequest) Reset() {
 	*x = FinalizeRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[7]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +585,7 @@ func (x *FinalizeRequest) String() string {
 func (*FinalizeRequest) ProtoMessage() {}
 
 func (x *FinalizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[7]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +598,7 @@ func (x *FinalizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinalizeRequest.ProtoReflect.Descriptor instead.
 func (*FinalizeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FinalizeRequest) GetSession() string {
@@ -474,7 +623,7 @@ type FinalizeResponse struct {
 
 func (x *FinalizeResponse) Reset() {
 	*x = FinalizeResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[8]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +635,7 @@ func (x *FinalizeResponse) String() string {
 func (*FinalizeResponse) ProtoMessage() {}
 
 func (x *FinalizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[8]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +648,7 @@ func (x *FinalizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinalizeResponse.ProtoReflect.Descriptor instead.
 func (*FinalizeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{10}
 }
 
 type AcceptPlayerRequest struct {
@@ -512,7 +661,7 @@ type AcceptPlayerRequest struct {
 
 func (x *AcceptPlayerRequest) Reset() {
 	*x = AcceptPlayerRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[9]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +673,7 @@ func (x *AcceptPlayerRequest) String() string {
 func (*AcceptPlayerRequest) ProtoMessage() {}
 
 func (x *AcceptPlayerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[9]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +686,7 @@ func (x *AcceptPlayerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptPlayerRequest.ProtoReflect.Descriptor instead.
 func (*AcceptPlayerRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AcceptPlayerRequest) GetSession() string {
@@ -563,7 +712,7 @@ type AcceptPlayerResponse struct {
 
 func (x *AcceptPlayerResponse) Reset() {
 	*x = AcceptPlayerResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[10]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +724,7 @@ func (x *AcceptPlayerResponse) String() string {
 func (*AcceptPlayerResponse) ProtoMessage() {}
 
 func (x *AcceptPlayerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[10]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +737,7 @@ func (x *AcceptPlayerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptPlayerResponse.ProtoReflect.Descriptor instead.
 func (*AcceptPlayerResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AcceptPlayerResponse) GetSeat() *Seat {
@@ -608,7 +757,7 @@ type RemovePlayerRequest struct {
 
 func (x *RemovePlayerRequest) Reset() {
 	*x = RemovePlayerRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[11]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +769,7 @@ func (x *RemovePlayerRequest) String() string {
 func (*RemovePlayerRequest) ProtoMessage() {}
 
 func (x *RemovePlayerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[11]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +782,7 @@ func (x *RemovePlayerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePlayerRequest.ProtoReflect.Descriptor instead.
 func (*RemovePlayerRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RemovePlayerRequest) GetSession() string {
@@ -658,7 +807,7 @@ type RemovePlayerResponse struct {
 
 func (x *RemovePlayerResponse) Reset() {
 	*x = RemovePlayerResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[12]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +819,7 @@ func (x *RemovePlayerResponse) String() string {
 func (*RemovePlayerResponse) ProtoMessage() {}
 
 func (x *RemovePlayerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[12]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +832,7 @@ func (x *RemovePlayerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePlayerResponse.ProtoReflect.Descriptor instead.
 func (*RemovePlayerResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{14}
 }
 
 type ListOwnSeatsRequest struct {
@@ -700,7 +849,7 @@ type ListOwnSeatsRequest struct {
 
 func (x *ListOwnSeatsRequest) Reset() {
 	*x = ListOwnSeatsRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[13]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +861,7 @@ func (x *ListOwnSeatsRequest) String() string {
 func (*ListOwnSeatsRequest) ProtoMessage() {}
 
 func (x *ListOwnSeatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[13]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +874,7 @@ func (x *ListOwnSeatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOwnSeatsRequest.ProtoReflect.Descriptor instead.
 func (*ListOwnSeatsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListOwnSeatsRequest) GetSession() string {
@@ -773,7 +922,7 @@ type ListOwnSeatsResponse struct {
 
 func (x *ListOwnSeatsResponse) Reset() {
 	*x = ListOwnSeatsResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[14]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +934,7 @@ func (x *ListOwnSeatsResponse) String() string {
 func (*ListOwnSeatsResponse) ProtoMessage() {}
 
 func (x *ListOwnSeatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[14]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +947,7 @@ func (x *ListOwnSeatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOwnSeatsResponse.ProtoReflect.Descriptor instead.
 func (*ListOwnSeatsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListOwnSeatsResponse) GetSeats() []*Seat {
@@ -825,7 +974,7 @@ type SetJoiningRequest struct {
 
 func (x *SetJoiningRequest) Reset() {
 	*x = SetJoiningRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[15]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -837,7 +986,7 @@ func (x *SetJoiningRequest) String() string {
 func (*SetJoiningRequest) ProtoMessage() {}
 
 func (x *SetJoiningRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[15]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -850,7 +999,7 @@ func (x *SetJoiningRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetJoiningRequest.ProtoReflect.Descriptor instead.
 func (*SetJoiningRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetJoiningRequest) GetSession() string {
@@ -875,7 +1024,7 @@ type SetJoiningResponse struct {
 
 func (x *SetJoiningResponse) Reset() {
 	*x = SetJoiningResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[16]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1036,7 @@ func (x *SetJoiningResponse) String() string {
 func (*SetJoiningResponse) ProtoMessage() {}
 
 func (x *SetJoiningResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[16]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1049,591 @@ func (x *SetJoiningResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetJoiningResponse.ProtoReflect.Descriptor instead.
 func (*SetJoiningResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{18}
+}
+
+type PlayerReport struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	// connected, no_show or left.
+	State         string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerReport) Reset() {
+	*x = PlayerReport{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerReport) ProtoMessage() {}
+
+func (x *PlayerReport) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerReport.ProtoReflect.Descriptor instead.
+func (*PlayerReport) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *PlayerReport) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *PlayerReport) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+type PlayerOutcome struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player string                 `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	// recorded, removed or not_a_member. Later versions may add outcomes.
+	Outcome       string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerOutcome) Reset() {
+	*x = PlayerOutcome{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerOutcome) ProtoMessage() {}
+
+func (x *PlayerOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerOutcome.ProtoReflect.Descriptor instead.
+func (*PlayerOutcome) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *PlayerOutcome) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *PlayerOutcome) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+type ReportPlayersRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// 1 to 32, taken in order.
+	Reports []*PlayerReport `protobuf:"bytes,2,rep,name=reports,proto3" json:"reports,omitempty"`
+	// A repeat with the same key gets the same answer, and changes nothing.
+	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportPlayersRequest) Reset() {
+	*x = ReportPlayersRequest{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportPlayersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportPlayersRequest) ProtoMessage() {}
+
+func (x *ReportPlayersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportPlayersRequest.ProtoReflect.Descriptor instead.
+func (*ReportPlayersRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ReportPlayersRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ReportPlayersRequest) GetReports() []*PlayerReport {
+	if x != nil {
+		return x.Reports
+	}
+	return nil
+}
+
+func (x *ReportPlayersRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+type ReportPlayersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of the request.
+	Outcomes      []*PlayerOutcome `protobuf:"bytes,1,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportPlayersResponse) Reset() {
+	*x = ReportPlayersResponse{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportPlayersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportPlayersResponse) ProtoMessage() {}
+
+func (x *ReportPlayersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportPlayersResponse.ProtoReflect.Descriptor instead.
+func (*ReportPlayersResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ReportPlayersResponse) GetOutcomes() []*PlayerOutcome {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+type GetRosterRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRosterRequest) Reset() {
+	*x = GetRosterRequest{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRosterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRosterRequest) ProtoMessage() {}
+
+func (x *GetRosterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRosterRequest.ProtoReflect.Descriptor instead.
+func (*GetRosterRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *GetRosterRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+type RosterEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Seat  *Seat                  `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	// What the player was matched with.
+	Attributes    *structpb.Struct `protobuf:"bytes,2,opt,name=attributes,proto3" json:"attributes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RosterEntry) Reset() {
+	*x = RosterEntry{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RosterEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RosterEntry) ProtoMessage() {}
+
+func (x *RosterEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RosterEntry.ProtoReflect.Descriptor instead.
+func (*RosterEntry) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *RosterEntry) GetSeat() *Seat {
+	if x != nil {
+		return x.Seat
+	}
+	return nil
+}
+
+func (x *RosterEntry) GetAttributes() *structpb.Struct {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+type GetRosterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest seat first.
+	Entries       []*RosterEntry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRosterResponse) Reset() {
+	*x = GetRosterResponse{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRosterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRosterResponse) ProtoMessage() {}
+
+func (x *GetRosterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRosterResponse.ProtoReflect.Descriptor instead.
+func (*GetRosterResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *GetRosterResponse) GetEntries() []*RosterEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+type KickRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Player  string                 `protobuf:"bytes,2,opt,name=player,proto3" json:"player,omitempty"`
+	// For the player to read. At most 256 bytes.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// A repeat with the same key gets the same answer, and changes nothing.
+	Key           string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KickRequest) Reset() {
+	*x = KickRequest{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KickRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KickRequest) ProtoMessage() {}
+
+func (x *KickRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KickRequest.ProtoReflect.Descriptor instead.
+func (*KickRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *KickRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *KickRequest) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *KickRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *KickRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+type KickResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// removed or not_a_member.
+	Outcome       string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KickResponse) Reset() {
+	*x = KickResponse{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KickResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KickResponse) ProtoMessage() {}
+
+func (x *KickResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KickResponse.ProtoReflect.Descriptor instead.
+func (*KickResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *KickResponse) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+type SetBackfillRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Open    bool                   `protobuf:"varint,2,opt,name=open,proto3" json:"open,omitempty"`
+	// With open, the most players still wanted: 0 to 200. It falls as seats fill. Absent means one for every free seat.
+	Seats *int32 `protobuf:"varint,3,opt,name=seats,proto3,oneof" json:"seats,omitempty"`
+	// A repeat with the same key changes nothing.
+	Key           string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBackfillRequest) Reset() {
+	*x = SetBackfillRequest{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBackfillRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBackfillRequest) ProtoMessage() {}
+
+func (x *SetBackfillRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBackfillRequest.ProtoReflect.Descriptor instead.
+func (*SetBackfillRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *SetBackfillRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *SetBackfillRequest) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *SetBackfillRequest) GetSeats() int32 {
+	if x != nil && x.Seats != nil {
+		return *x.Seats
+	}
+	return 0
+}
+
+func (x *SetBackfillRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+type SetBackfillResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	State         *BackfillState         `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBackfillResponse) Reset() {
+	*x = SetBackfillResponse{}
+	mi := &file_berth_v1_serversdk_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBackfillResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBackfillResponse) ProtoMessage() {}
+
+func (x *SetBackfillResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_serversdk_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBackfillResponse.ProtoReflect.Descriptor instead.
+func (*SetBackfillResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *SetBackfillResponse) GetState() *BackfillState {
+	if x != nil {
+		return x.State
+	}
+	return nil
 }
 
 type GetCertificateRequest struct {
@@ -911,7 +1644,7 @@ type GetCertificateRequest struct {
 
 func (x *GetCertificateRequest) Reset() {
 	*x = GetCertificateRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[17]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1656,7 @@ func (x *GetCertificateRequest) String() string {
 func (*GetCertificateRequest) ProtoMessage() {}
 
 func (x *GetCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[17]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1669,7 @@ func (x *GetCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCertificateRequest.ProtoReflect.Descriptor instead.
 func (*GetCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{30}
 }
 
 type GetCertificateResponse struct {
@@ -952,7 +1685,7 @@ type GetCertificateResponse struct {
 
 func (x *GetCertificateResponse) Reset() {
 	*x = GetCertificateResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[18]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1697,7 @@ func (x *GetCertificateResponse) String() string {
 func (*GetCertificateResponse) ProtoMessage() {}
 
 func (x *GetCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[18]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1710,7 @@ func (x *GetCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCertificateResponse.ProtoReflect.Descriptor instead.
 func (*GetCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetCertificateResponse) GetCertificateFile() string {
@@ -1010,7 +1743,7 @@ type EndOwnSessionRequest struct {
 
 func (x *EndOwnSessionRequest) Reset() {
 	*x = EndOwnSessionRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[19]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1755,7 @@ func (x *EndOwnSessionRequest) String() string {
 func (*EndOwnSessionRequest) ProtoMessage() {}
 
 func (x *EndOwnSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[19]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1768,7 @@ func (x *EndOwnSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndOwnSessionRequest.ProtoReflect.Descriptor instead.
 func (*EndOwnSessionRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *EndOwnSessionRequest) GetSession() string {
@@ -1046,14 +1779,16 @@ func (x *EndOwnSessionRequest) GetSession() string {
 }
 
 type EndOwnSessionResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// ok or already_ended.
+	Outcome       string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndOwnSessionResponse) Reset() {
 	*x = EndOwnSessionResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[20]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1800,7 @@ func (x *EndOwnSessionResponse) String() string {
 func (*EndOwnSessionResponse) ProtoMessage() {}
 
 func (x *EndOwnSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[20]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1813,14 @@ func (x *EndOwnSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndOwnSessionResponse.ProtoReflect.Descriptor instead.
 func (*EndOwnSessionResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *EndOwnSessionResponse) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
 }
 
 type EndingRequest struct {
@@ -1089,7 +1831,7 @@ type EndingRequest struct {
 
 func (x *EndingRequest) Reset() {
 	*x = EndingRequest{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[21]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1843,7 @@ func (x *EndingRequest) String() string {
 func (*EndingRequest) ProtoMessage() {}
 
 func (x *EndingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[21]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1856,7 @@ func (x *EndingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndingRequest.ProtoReflect.Descriptor instead.
 func (*EndingRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{34}
 }
 
 type EndingResponse struct {
@@ -1125,7 +1867,7 @@ type EndingResponse struct {
 
 func (x *EndingResponse) Reset() {
 	*x = EndingResponse{}
-	mi := &file_berth_v1_serversdk_proto_msgTypes[22]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1879,7 @@ func (x *EndingResponse) String() string {
 func (*EndingResponse) ProtoMessage() {}
 
 func (x *EndingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_serversdk_proto_msgTypes[22]
+	mi := &file_berth_v1_serversdk_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,14 +1892,14 @@ func (x *EndingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndingResponse.ProtoReflect.Descriptor instead.
 func (*EndingResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_serversdk_proto_rawDescGZIP(), []int{35}
 }
 
 var File_berth_v1_serversdk_proto protoreflect.FileDescriptor
 
 const file_berth_v1_serversdk_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/serversdk.proto\x12\bberth.v1\x1a\x15berth/v1/server.proto\x1a\x16berth/v1/session.proto\x1a\x1egoogle/protobuf/duration.proto\"\x0e\n" +
+	"\x18berth/v1/serversdk.proto\x12\bberth.v1\x1a\x1aberth/v1/matchmaking.proto\x1a\x15berth/v1/server.proto\x1a\x16berth/v1/session.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x0e\n" +
 	"\fWatchRequest\"\xa5\x03\n" +
 	"\rWatchResponse\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x14\n" +
@@ -1172,7 +1914,7 @@ const file_berth_v1_serversdk_proto_rawDesc = "" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xf0\x02\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xc2\x03\n" +
 	"\n" +
 	"Assignment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -1183,13 +1925,26 @@ const file_berth_v1_serversdk_proto_rawDesc = "" +
 	"properties\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\tR\x04data\x12;\n" +
 	"\aoptions\x18\x06 \x03(\v2!.berth.v1.Assignment.OptionsEntryR\aoptions\x12\x16\n" +
-	"\x06closed\x18\a \x01(\bR\x06closed\x1a=\n" +
+	"\x06closed\x18\a \x01(\bR\x06closed\x12(\n" +
+	"\x05match\x18\b \x01(\v2\x12.berth.v1.OwnMatchR\x05match\x12&\n" +
+	"\x05kicks\x18\t \x03(\v2\x10.berth.v1.KickedR\x05kicks\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x0e\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
+	"\bOwnMatch\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
+	"\n" +
+	"matchmaker\x18\x02 \x01(\tR\n" +
+	"matchmaker\x12$\n" +
+	"\x05teams\x18\x03 \x03(\v2\x0e.berth.v1.TeamR\x05teams\x123\n" +
+	"\bbackfill\x18\x04 \x01(\v2\x17.berth.v1.BackfillStateR\bbackfill\"L\n" +
+	"\x06Kicked\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\tR\x06player\x12\x12\n" +
+	"\x04seat\x18\x02 \x01(\tR\x04seat\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x0e\n" +
 	"\fReadyRequest\"\x0f\n" +
 	"\rReadyResponse\"/\n" +
 	"\x13ReportHealthRequest\x12\x18\n" +
@@ -1224,17 +1979,54 @@ const file_berth_v1_serversdk_proto_rawDesc = "" +
 	"\x11SetJoiningRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
 	"\x04open\x18\x02 \x01(\bR\x04open\"\x14\n" +
-	"\x12SetJoiningResponse\"\x17\n" +
+	"\x12SetJoiningResponse\"<\n" +
+	"\fPlayerReport\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\tR\x06player\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\"A\n" +
+	"\rPlayerOutcome\x12\x16\n" +
+	"\x06player\x18\x01 \x01(\tR\x06player\x12\x18\n" +
+	"\aoutcome\x18\x02 \x01(\tR\aoutcome\"t\n" +
+	"\x14ReportPlayersRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x120\n" +
+	"\areports\x18\x02 \x03(\v2\x16.berth.v1.PlayerReportR\areports\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"L\n" +
+	"\x15ReportPlayersResponse\x123\n" +
+	"\boutcomes\x18\x01 \x03(\v2\x17.berth.v1.PlayerOutcomeR\boutcomes\",\n" +
+	"\x10GetRosterRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\"j\n" +
+	"\vRosterEntry\x12\"\n" +
+	"\x04seat\x18\x01 \x01(\v2\x0e.berth.v1.SeatR\x04seat\x127\n" +
+	"\n" +
+	"attributes\x18\x02 \x01(\v2\x17.google.protobuf.StructR\n" +
+	"attributes\"D\n" +
+	"\x11GetRosterResponse\x12/\n" +
+	"\aentries\x18\x01 \x03(\v2\x15.berth.v1.RosterEntryR\aentries\"i\n" +
+	"\vKickRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
+	"\x06player\x18\x02 \x01(\tR\x06player\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03key\"(\n" +
+	"\fKickResponse\x12\x18\n" +
+	"\aoutcome\x18\x01 \x01(\tR\aoutcome\"y\n" +
+	"\x12SetBackfillRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04open\x18\x02 \x01(\bR\x04open\x12\x19\n" +
+	"\x05seats\x18\x03 \x01(\x05H\x00R\x05seats\x88\x01\x01\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03keyB\b\n" +
+	"\x06_seats\"D\n" +
+	"\x13SetBackfillResponse\x12-\n" +
+	"\x05state\x18\x01 \x01(\v2\x17.berth.v1.BackfillStateR\x05state\"\x17\n" +
 	"\x15GetCertificateRequest\"{\n" +
 	"\x16GetCertificateResponse\x12)\n" +
 	"\x10certificate_file\x18\x01 \x01(\tR\x0fcertificateFile\x12\x19\n" +
 	"\bkey_file\x18\x02 \x01(\tR\akeyFile\x12\x1b\n" +
 	"\thost_name\x18\x03 \x01(\tR\bhostName\"0\n" +
 	"\x14EndOwnSessionRequest\x12\x18\n" +
-	"\asession\x18\x01 \x01(\tR\asession\"\x17\n" +
-	"\x15EndOwnSessionResponse\"\x0f\n" +
+	"\asession\x18\x01 \x01(\tR\asession\"1\n" +
+	"\x15EndOwnSessionResponse\x12\x18\n" +
+	"\aoutcome\x18\x01 \x01(\tR\aoutcome\"\x0f\n" +
 	"\rEndingRequest\"\x10\n" +
-	"\x0eEndingResponse2\xb4\x06\n" +
+	"\x0eEndingResponse2\xcf\b\n" +
 	"\x10ServerSDKService\x12:\n" +
 	"\x05Watch\x12\x16.berth.v1.WatchRequest\x1a\x17.berth.v1.WatchResponse0\x01\x128\n" +
 	"\x05Ready\x12\x16.berth.v1.ReadyRequest\x1a\x17.berth.v1.ReadyResponse\x12M\n" +
@@ -1244,7 +2036,11 @@ const file_berth_v1_serversdk_proto_rawDesc = "" +
 	"\fRemovePlayer\x12\x1d.berth.v1.RemovePlayerRequest\x1a\x1e.berth.v1.RemovePlayerResponse\x12M\n" +
 	"\fListOwnSeats\x12\x1d.berth.v1.ListOwnSeatsRequest\x1a\x1e.berth.v1.ListOwnSeatsResponse\x12G\n" +
 	"\n" +
-	"SetJoining\x12\x1b.berth.v1.SetJoiningRequest\x1a\x1c.berth.v1.SetJoiningResponse\x12S\n" +
+	"SetJoining\x12\x1b.berth.v1.SetJoiningRequest\x1a\x1c.berth.v1.SetJoiningResponse\x12P\n" +
+	"\rReportPlayers\x12\x1e.berth.v1.ReportPlayersRequest\x1a\x1f.berth.v1.ReportPlayersResponse\x12D\n" +
+	"\tGetRoster\x12\x1a.berth.v1.GetRosterRequest\x1a\x1b.berth.v1.GetRosterResponse\x125\n" +
+	"\x04Kick\x12\x15.berth.v1.KickRequest\x1a\x16.berth.v1.KickResponse\x12J\n" +
+	"\vSetBackfill\x12\x1c.berth.v1.SetBackfillRequest\x1a\x1d.berth.v1.SetBackfillResponse\x12S\n" +
 	"\x0eGetCertificate\x12\x1f.berth.v1.GetCertificateRequest\x1a .berth.v1.GetCertificateResponse\x12P\n" +
 	"\rEndOwnSession\x12\x1e.berth.v1.EndOwnSessionRequest\x1a\x1f.berth.v1.EndOwnSessionResponse\x12;\n" +
 	"\x06Ending\x12\x17.berth.v1.EndingRequest\x1a\x18.berth.v1.EndingResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
@@ -1261,76 +2057,110 @@ func file_berth_v1_serversdk_proto_rawDescGZIP() []byte {
 	return file_berth_v1_serversdk_proto_rawDescData
 }
 
-var file_berth_v1_serversdk_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_berth_v1_serversdk_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_berth_v1_serversdk_proto_goTypes = []any{
 	(*WatchRequest)(nil),           // 0: berth.v1.WatchRequest
 	(*WatchResponse)(nil),          // 1: berth.v1.WatchResponse
 	(*Assignment)(nil),             // 2: berth.v1.Assignment
-	(*ReadyRequest)(nil),           // 3: berth.v1.ReadyRequest
-	(*ReadyResponse)(nil),          // 4: berth.v1.ReadyResponse
-	(*ReportHealthRequest)(nil),    // 5: berth.v1.ReportHealthRequest
-	(*ReportHealthResponse)(nil),   // 6: berth.v1.ReportHealthResponse
-	(*FinalizeRequest)(nil),        // 7: berth.v1.FinalizeRequest
-	(*FinalizeResponse)(nil),       // 8: berth.v1.FinalizeResponse
-	(*AcceptPlayerRequest)(nil),    // 9: berth.v1.AcceptPlayerRequest
-	(*AcceptPlayerResponse)(nil),   // 10: berth.v1.AcceptPlayerResponse
-	(*RemovePlayerRequest)(nil),    // 11: berth.v1.RemovePlayerRequest
-	(*RemovePlayerResponse)(nil),   // 12: berth.v1.RemovePlayerResponse
-	(*ListOwnSeatsRequest)(nil),    // 13: berth.v1.ListOwnSeatsRequest
-	(*ListOwnSeatsResponse)(nil),   // 14: berth.v1.ListOwnSeatsResponse
-	(*SetJoiningRequest)(nil),      // 15: berth.v1.SetJoiningRequest
-	(*SetJoiningResponse)(nil),     // 16: berth.v1.SetJoiningResponse
-	(*GetCertificateRequest)(nil),  // 17: berth.v1.GetCertificateRequest
-	(*GetCertificateResponse)(nil), // 18: berth.v1.GetCertificateResponse
-	(*EndOwnSessionRequest)(nil),   // 19: berth.v1.EndOwnSessionRequest
-	(*EndOwnSessionResponse)(nil),  // 20: berth.v1.EndOwnSessionResponse
-	(*EndingRequest)(nil),          // 21: berth.v1.EndingRequest
-	(*EndingResponse)(nil),         // 22: berth.v1.EndingResponse
-	nil,                            // 23: berth.v1.WatchResponse.PortsEntry
-	nil,                            // 24: berth.v1.Assignment.PropertiesEntry
-	nil,                            // 25: berth.v1.Assignment.OptionsEntry
-	nil,                            // 26: berth.v1.FinalizeRequest.DataEntry
-	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
-	(*Termination)(nil),            // 28: berth.v1.Termination
-	(*Seat)(nil),                   // 29: berth.v1.Seat
+	(*OwnMatch)(nil),               // 3: berth.v1.OwnMatch
+	(*Kicked)(nil),                 // 4: berth.v1.Kicked
+	(*ReadyRequest)(nil),           // 5: berth.v1.ReadyRequest
+	(*ReadyResponse)(nil),          // 6: berth.v1.ReadyResponse
+	(*ReportHealthRequest)(nil),    // 7: berth.v1.ReportHealthRequest
+	(*ReportHealthResponse)(nil),   // 8: berth.v1.ReportHealthResponse
+	(*FinalizeRequest)(nil),        // 9: berth.v1.FinalizeRequest
+	(*FinalizeResponse)(nil),       // 10: berth.v1.FinalizeResponse
+	(*AcceptPlayerRequest)(nil),    // 11: berth.v1.AcceptPlayerRequest
+	(*AcceptPlayerResponse)(nil),   // 12: berth.v1.AcceptPlayerResponse
+	(*RemovePlayerRequest)(nil),    // 13: berth.v1.RemovePlayerRequest
+	(*RemovePlayerResponse)(nil),   // 14: berth.v1.RemovePlayerResponse
+	(*ListOwnSeatsRequest)(nil),    // 15: berth.v1.ListOwnSeatsRequest
+	(*ListOwnSeatsResponse)(nil),   // 16: berth.v1.ListOwnSeatsResponse
+	(*SetJoiningRequest)(nil),      // 17: berth.v1.SetJoiningRequest
+	(*SetJoiningResponse)(nil),     // 18: berth.v1.SetJoiningResponse
+	(*PlayerReport)(nil),           // 19: berth.v1.PlayerReport
+	(*PlayerOutcome)(nil),          // 20: berth.v1.PlayerOutcome
+	(*ReportPlayersRequest)(nil),   // 21: berth.v1.ReportPlayersRequest
+	(*ReportPlayersResponse)(nil),  // 22: berth.v1.ReportPlayersResponse
+	(*GetRosterRequest)(nil),       // 23: berth.v1.GetRosterRequest
+	(*RosterEntry)(nil),            // 24: berth.v1.RosterEntry
+	(*GetRosterResponse)(nil),      // 25: berth.v1.GetRosterResponse
+	(*KickRequest)(nil),            // 26: berth.v1.KickRequest
+	(*KickResponse)(nil),           // 27: berth.v1.KickResponse
+	(*SetBackfillRequest)(nil),     // 28: berth.v1.SetBackfillRequest
+	(*SetBackfillResponse)(nil),    // 29: berth.v1.SetBackfillResponse
+	(*GetCertificateRequest)(nil),  // 30: berth.v1.GetCertificateRequest
+	(*GetCertificateResponse)(nil), // 31: berth.v1.GetCertificateResponse
+	(*EndOwnSessionRequest)(nil),   // 32: berth.v1.EndOwnSessionRequest
+	(*EndOwnSessionResponse)(nil),  // 33: berth.v1.EndOwnSessionResponse
+	(*EndingRequest)(nil),          // 34: berth.v1.EndingRequest
+	(*EndingResponse)(nil),         // 35: berth.v1.EndingResponse
+	nil,                            // 36: berth.v1.WatchResponse.PortsEntry
+	nil,                            // 37: berth.v1.Assignment.PropertiesEntry
+	nil,                            // 38: berth.v1.Assignment.OptionsEntry
+	nil,                            // 39: berth.v1.FinalizeRequest.DataEntry
+	(*durationpb.Duration)(nil),    // 40: google.protobuf.Duration
+	(*Termination)(nil),            // 41: berth.v1.Termination
+	(*Team)(nil),                   // 42: berth.v1.Team
+	(*BackfillState)(nil),          // 43: berth.v1.BackfillState
+	(*Seat)(nil),                   // 44: berth.v1.Seat
+	(*structpb.Struct)(nil),        // 45: google.protobuf.Struct
 }
 var file_berth_v1_serversdk_proto_depIdxs = []int32{
-	23, // 0: berth.v1.WatchResponse.ports:type_name -> berth.v1.WatchResponse.PortsEntry
-	27, // 1: berth.v1.WatchResponse.health_interval:type_name -> google.protobuf.Duration
+	36, // 0: berth.v1.WatchResponse.ports:type_name -> berth.v1.WatchResponse.PortsEntry
+	40, // 1: berth.v1.WatchResponse.health_interval:type_name -> google.protobuf.Duration
 	2,  // 2: berth.v1.WatchResponse.session:type_name -> berth.v1.Assignment
-	28, // 3: berth.v1.WatchResponse.termination:type_name -> berth.v1.Termination
-	24, // 4: berth.v1.Assignment.properties:type_name -> berth.v1.Assignment.PropertiesEntry
-	25, // 5: berth.v1.Assignment.options:type_name -> berth.v1.Assignment.OptionsEntry
-	26, // 6: berth.v1.FinalizeRequest.data:type_name -> berth.v1.FinalizeRequest.DataEntry
-	29, // 7: berth.v1.AcceptPlayerResponse.seat:type_name -> berth.v1.Seat
-	29, // 8: berth.v1.ListOwnSeatsResponse.seats:type_name -> berth.v1.Seat
-	0,  // 9: berth.v1.ServerSDKService.Watch:input_type -> berth.v1.WatchRequest
-	3,  // 10: berth.v1.ServerSDKService.Ready:input_type -> berth.v1.ReadyRequest
-	5,  // 11: berth.v1.ServerSDKService.ReportHealth:input_type -> berth.v1.ReportHealthRequest
-	7,  // 12: berth.v1.ServerSDKService.Finalize:input_type -> berth.v1.FinalizeRequest
-	9,  // 13: berth.v1.ServerSDKService.AcceptPlayer:input_type -> berth.v1.AcceptPlayerRequest
-	11, // 14: berth.v1.ServerSDKService.RemovePlayer:input_type -> berth.v1.RemovePlayerRequest
-	13, // 15: berth.v1.ServerSDKService.ListOwnSeats:input_type -> berth.v1.ListOwnSeatsRequest
-	15, // 16: berth.v1.ServerSDKService.SetJoining:input_type -> berth.v1.SetJoiningRequest
-	17, // 17: berth.v1.ServerSDKService.GetCertificate:input_type -> berth.v1.GetCertificateRequest
-	19, // 18: berth.v1.ServerSDKService.EndOwnSession:input_type -> berth.v1.EndOwnSessionRequest
-	21, // 19: berth.v1.ServerSDKService.Ending:input_type -> berth.v1.EndingRequest
-	1,  // 20: berth.v1.ServerSDKService.Watch:output_type -> berth.v1.WatchResponse
-	4,  // 21: berth.v1.ServerSDKService.Ready:output_type -> berth.v1.ReadyResponse
-	6,  // 22: berth.v1.ServerSDKService.ReportHealth:output_type -> berth.v1.ReportHealthResponse
-	8,  // 23: berth.v1.ServerSDKService.Finalize:output_type -> berth.v1.FinalizeResponse
-	10, // 24: berth.v1.ServerSDKService.AcceptPlayer:output_type -> berth.v1.AcceptPlayerResponse
-	12, // 25: berth.v1.ServerSDKService.RemovePlayer:output_type -> berth.v1.RemovePlayerResponse
-	14, // 26: berth.v1.ServerSDKService.ListOwnSeats:output_type -> berth.v1.ListOwnSeatsResponse
-	16, // 27: berth.v1.ServerSDKService.SetJoining:output_type -> berth.v1.SetJoiningResponse
-	18, // 28: berth.v1.ServerSDKService.GetCertificate:output_type -> berth.v1.GetCertificateResponse
-	20, // 29: berth.v1.ServerSDKService.EndOwnSession:output_type -> berth.v1.EndOwnSessionResponse
-	22, // 30: berth.v1.ServerSDKService.Ending:output_type -> berth.v1.EndingResponse
-	20, // [20:31] is the sub-list for method output_type
-	9,  // [9:20] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	41, // 3: berth.v1.WatchResponse.termination:type_name -> berth.v1.Termination
+	37, // 4: berth.v1.Assignment.properties:type_name -> berth.v1.Assignment.PropertiesEntry
+	38, // 5: berth.v1.Assignment.options:type_name -> berth.v1.Assignment.OptionsEntry
+	3,  // 6: berth.v1.Assignment.match:type_name -> berth.v1.OwnMatch
+	4,  // 7: berth.v1.Assignment.kicks:type_name -> berth.v1.Kicked
+	42, // 8: berth.v1.OwnMatch.teams:type_name -> berth.v1.Team
+	43, // 9: berth.v1.OwnMatch.backfill:type_name -> berth.v1.BackfillState
+	39, // 10: berth.v1.FinalizeRequest.data:type_name -> berth.v1.FinalizeRequest.DataEntry
+	44, // 11: berth.v1.AcceptPlayerResponse.seat:type_name -> berth.v1.Seat
+	44, // 12: berth.v1.ListOwnSeatsResponse.seats:type_name -> berth.v1.Seat
+	19, // 13: berth.v1.ReportPlayersRequest.reports:type_name -> berth.v1.PlayerReport
+	20, // 14: berth.v1.ReportPlayersResponse.outcomes:type_name -> berth.v1.PlayerOutcome
+	44, // 15: berth.v1.RosterEntry.seat:type_name -> berth.v1.Seat
+	45, // 16: berth.v1.RosterEntry.attributes:type_name -> google.protobuf.Struct
+	24, // 17: berth.v1.GetRosterResponse.entries:type_name -> berth.v1.RosterEntry
+	43, // 18: berth.v1.SetBackfillResponse.state:type_name -> berth.v1.BackfillState
+	0,  // 19: berth.v1.ServerSDKService.Watch:input_type -> berth.v1.WatchRequest
+	5,  // 20: berth.v1.ServerSDKService.Ready:input_type -> berth.v1.ReadyRequest
+	7,  // 21: berth.v1.ServerSDKService.ReportHealth:input_type -> berth.v1.ReportHealthRequest
+	9,  // 22: berth.v1.ServerSDKService.Finalize:input_type -> berth.v1.FinalizeRequest
+	11, // 23: berth.v1.ServerSDKService.AcceptPlayer:input_type -> berth.v1.AcceptPlayerRequest
+	13, // 24: berth.v1.ServerSDKService.RemovePlayer:input_type -> berth.v1.RemovePlayerRequest
+	15, // 25: berth.v1.ServerSDKService.ListOwnSeats:input_type -> berth.v1.ListOwnSeatsRequest
+	17, // 26: berth.v1.ServerSDKService.SetJoining:input_type -> berth.v1.SetJoiningRequest
+	21, // 27: berth.v1.ServerSDKService.ReportPlayers:input_type -> berth.v1.ReportPlayersRequest
+	23, // 28: berth.v1.ServerSDKService.GetRoster:input_type -> berth.v1.GetRosterRequest
+	26, // 29: berth.v1.ServerSDKService.Kick:input_type -> berth.v1.KickRequest
+	28, // 30: berth.v1.ServerSDKService.SetBackfill:input_type -> berth.v1.SetBackfillRequest
+	30, // 31: berth.v1.ServerSDKService.GetCertificate:input_type -> berth.v1.GetCertificateRequest
+	32, // 32: berth.v1.ServerSDKService.EndOwnSession:input_type -> berth.v1.EndOwnSessionRequest
+	34, // 33: berth.v1.ServerSDKService.Ending:input_type -> berth.v1.EndingRequest
+	1,  // 34: berth.v1.ServerSDKService.Watch:output_type -> berth.v1.WatchResponse
+	6,  // 35: berth.v1.ServerSDKService.Ready:output_type -> berth.v1.ReadyResponse
+	8,  // 36: berth.v1.ServerSDKService.ReportHealth:output_type -> berth.v1.ReportHealthResponse
+	10, // 37: berth.v1.ServerSDKService.Finalize:output_type -> berth.v1.FinalizeResponse
+	12, // 38: berth.v1.ServerSDKService.AcceptPlayer:output_type -> berth.v1.AcceptPlayerResponse
+	14, // 39: berth.v1.ServerSDKService.RemovePlayer:output_type -> berth.v1.RemovePlayerResponse
+	16, // 40: berth.v1.ServerSDKService.ListOwnSeats:output_type -> berth.v1.ListOwnSeatsResponse
+	18, // 41: berth.v1.ServerSDKService.SetJoining:output_type -> berth.v1.SetJoiningResponse
+	22, // 42: berth.v1.ServerSDKService.ReportPlayers:output_type -> berth.v1.ReportPlayersResponse
+	25, // 43: berth.v1.ServerSDKService.GetRoster:output_type -> berth.v1.GetRosterResponse
+	27, // 44: berth.v1.ServerSDKService.Kick:output_type -> berth.v1.KickResponse
+	29, // 45: berth.v1.ServerSDKService.SetBackfill:output_type -> berth.v1.SetBackfillResponse
+	31, // 46: berth.v1.ServerSDKService.GetCertificate:output_type -> berth.v1.GetCertificateResponse
+	33, // 47: berth.v1.ServerSDKService.EndOwnSession:output_type -> berth.v1.EndOwnSessionResponse
+	35, // 48: berth.v1.ServerSDKService.Ending:output_type -> berth.v1.EndingResponse
+	34, // [34:49] is the sub-list for method output_type
+	19, // [19:34] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_serversdk_proto_init() }
@@ -1338,15 +2168,17 @@ func file_berth_v1_serversdk_proto_init() {
 	if File_berth_v1_serversdk_proto != nil {
 		return
 	}
+	file_berth_v1_matchmaking_proto_init()
 	file_berth_v1_server_proto_init()
 	file_berth_v1_session_proto_init()
+	file_berth_v1_serversdk_proto_msgTypes[28].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_serversdk_proto_rawDesc), len(file_berth_v1_serversdk_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

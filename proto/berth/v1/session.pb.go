@@ -45,9 +45,11 @@ type Session struct {
 	Server     string            `protobuf:"bytes,16,opt,name=server,proto3" json:"server,omitempty"`
 	Placement  string            `protobuf:"bytes,17,opt,name=placement,proto3" json:"placement,omitempty"`
 	// The player whose token asked for it.
-	Player        string                 `protobuf:"bytes,18,opt,name=player,proto3" json:"player,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	Player     string                 `protobuf:"bytes,18,opt,name=player,proto3" json:"player,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	EndTime    *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Set if a matchmaker made it.
+	Match         string `protobuf:"bytes,21,opt,name=match,proto3" json:"match,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +224,13 @@ func (x *Session) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Session) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
 type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the player presents to the game. Treat it as a secret of that player.
@@ -234,8 +243,11 @@ type Seat struct {
 	Data       string                 `protobuf:"bytes,6,opt,name=data,proto3" json:"data,omitempty"`
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// When a reserved seat times out.
-	Deadline      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=deadline,proto3" json:"deadline,omitempty"`
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	Deadline *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	EndTime  *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Set if a matchmaker gave the seat.
+	Team          string `protobuf:"bytes,10,opt,name=team,proto3" json:"team,omitempty"`
+	Ticket        string `protobuf:"bytes,11,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,6 +345,20 @@ func (x *Seat) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Seat) GetTeam() string {
+	if x != nil {
+		return x.Team
+	}
+	return ""
+}
+
+func (x *Seat) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
 type GetSessionRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -421,6 +447,7 @@ func (x *GetSessionResponse) GetSession() *Session {
 	return nil
 }
 
+// A player token is shown the sessions that its player asked for, and on the first page also those where it holds a seat.
 type ListSessionsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Fleet         string                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
@@ -533,6 +560,141 @@ func (x *ListSessionsResponse) GetNextPageToken() string {
 	return ""
 }
 
+type SearchSessionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A fleet or an alias.
+	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// Empty means every region.
+	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
+	// Such as "hasAvailablePlayerSessions = true AND gameSessionProperties.map = 'dm1'". docs/search.md has the grammar.
+	Filter string `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Such as "playerSessionCount DESC". The default is oldest first.
+	Sort string `protobuf:"bytes,4,opt,name=sort,proto3" json:"sort,omitempty"`
+	// Without newest_first. A token is good only with the same fleet, region, filter and sort.
+	Page          *Page `protobuf:"bytes,5,opt,name=page,proto3" json:"page,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchSessionsRequest) Reset() {
+	*x = SearchSessionsRequest{}
+	mi := &file_berth_v1_session_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchSessionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchSessionsRequest) ProtoMessage() {}
+
+func (x *SearchSessionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_session_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchSessionsRequest.ProtoReflect.Descriptor instead.
+func (*SearchSessionsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *SearchSessionsRequest) GetFleet() string {
+	if x != nil {
+		return x.Fleet
+	}
+	return ""
+}
+
+func (x *SearchSessionsRequest) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *SearchSessionsRequest) GetFilter() string {
+	if x != nil {
+		return x.Filter
+	}
+	return ""
+}
+
+func (x *SearchSessionsRequest) GetSort() string {
+	if x != nil {
+		return x.Sort
+	}
+	return ""
+}
+
+func (x *SearchSessionsRequest) GetPage() *Page {
+	if x != nil {
+		return x.Page
+	}
+	return nil
+}
+
+type SearchSessionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of a session that its player neither asked for nor has a seat in, a player token gets only
+	// id, state, fleet, name, region, seats, taken_seats, join_policy, properties and create_time.
+	Sessions      []*Session `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	NextPageToken string     `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchSessionsResponse) Reset() {
+	*x = SearchSessionsResponse{}
+	mi := &file_berth_v1_session_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchSessionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchSessionsResponse) ProtoMessage() {}
+
+func (x *SearchSessionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_session_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchSessionsResponse.ProtoReflect.Descriptor instead.
+func (*SearchSessionsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SearchSessionsResponse) GetSessions() []*Session {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
+func (x *SearchSessionsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type UpdateSessionRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -547,7 +709,7 @@ type UpdateSessionRequest struct {
 
 func (x *UpdateSessionRequest) Reset() {
 	*x = UpdateSessionRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[6]
+	mi := &file_berth_v1_session_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -559,7 +721,7 @@ func (x *UpdateSessionRequest) String() string {
 func (*UpdateSessionRequest) ProtoMessage() {}
 
 func (x *UpdateSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[6]
+	mi := &file_berth_v1_session_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -572,7 +734,7 @@ func (x *UpdateSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSessionRequest.ProtoReflect.Descriptor instead.
 func (*UpdateSessionRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UpdateSessionRequest) GetId() string {
@@ -619,7 +781,7 @@ type UpdateSessionResponse struct {
 
 func (x *UpdateSessionResponse) Reset() {
 	*x = UpdateSessionResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[7]
+	mi := &file_berth_v1_session_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +793,7 @@ func (x *UpdateSessionResponse) String() string {
 func (*UpdateSessionResponse) ProtoMessage() {}
 
 func (x *UpdateSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[7]
+	mi := &file_berth_v1_session_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +806,7 @@ func (x *UpdateSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSessionResponse.ProtoReflect.Descriptor instead.
 func (*UpdateSessionResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UpdateSessionResponse) GetSession() *Session {
@@ -665,7 +827,7 @@ type EndSessionRequest struct {
 
 func (x *EndSessionRequest) Reset() {
 	*x = EndSessionRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[8]
+	mi := &file_berth_v1_session_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +839,7 @@ func (x *EndSessionRequest) String() string {
 func (*EndSessionRequest) ProtoMessage() {}
 
 func (x *EndSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[8]
+	mi := &file_berth_v1_session_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +852,7 @@ func (x *EndSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSessionRequest.ProtoReflect.Descriptor instead.
 func (*EndSessionRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EndSessionRequest) GetId() string {
@@ -716,7 +878,7 @@ type EndSessionResponse struct {
 
 func (x *EndSessionResponse) Reset() {
 	*x = EndSessionResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[9]
+	mi := &file_berth_v1_session_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +890,7 @@ func (x *EndSessionResponse) String() string {
 func (*EndSessionResponse) ProtoMessage() {}
 
 func (x *EndSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[9]
+	mi := &file_berth_v1_session_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +903,7 @@ func (x *EndSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSessionResponse.ProtoReflect.Descriptor instead.
 func (*EndSessionResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EndSessionResponse) GetSession() *Session {
@@ -762,7 +924,7 @@ type Player struct {
 
 func (x *Player) Reset() {
 	*x = Player{}
-	mi := &file_berth_v1_session_proto_msgTypes[10]
+	mi := &file_berth_v1_session_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +936,7 @@ func (x *Player) String() string {
 func (*Player) ProtoMessage() {}
 
 func (x *Player) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[10]
+	mi := &file_berth_v1_session_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +949,7 @@ func (x *Player) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Player.ProtoReflect.Descriptor instead.
 func (*Player) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Player) GetId() string {
@@ -807,7 +969,8 @@ func (x *Player) GetData() string {
 type ReserveSeatsRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	// A player token may reserve only for its own player, in a session that this player asked for.
+	// A player token may reserve only for its own player, for whom an empty id stands. It may do so in a session
+	// that this player asked for and, if the fleet has "browser: join", in any that no matchmaker made.
 	Players []*Player `protobuf:"bytes,2,rep,name=players,proto3" json:"players,omitempty"`
 	// The same key gives the same seats, also after they have ended.
 	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
@@ -817,7 +980,7 @@ type ReserveSeatsRequest struct {
 
 func (x *ReserveSeatsRequest) Reset() {
 	*x = ReserveSeatsRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[11]
+	mi := &file_berth_v1_session_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +992,7 @@ func (x *ReserveSeatsRequest) String() string {
 func (*ReserveSeatsRequest) ProtoMessage() {}
 
 func (x *ReserveSeatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[11]
+	mi := &file_berth_v1_session_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +1005,7 @@ func (x *ReserveSeatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveSeatsRequest.ProtoReflect.Descriptor instead.
 func (*ReserveSeatsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReserveSeatsRequest) GetSession() string {
@@ -876,7 +1039,7 @@ type ReserveSeatsResponse struct {
 
 func (x *ReserveSeatsResponse) Reset() {
 	*x = ReserveSeatsResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[12]
+	mi := &file_berth_v1_session_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1051,7 @@ func (x *ReserveSeatsResponse) String() string {
 func (*ReserveSeatsResponse) ProtoMessage() {}
 
 func (x *ReserveSeatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[12]
+	mi := &file_berth_v1_session_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1064,7 @@ func (x *ReserveSeatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveSeatsResponse.ProtoReflect.Descriptor instead.
 func (*ReserveSeatsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReserveSeatsResponse) GetSeats() []*Seat {
@@ -920,7 +1083,7 @@ type GetSeatRequest struct {
 
 func (x *GetSeatRequest) Reset() {
 	*x = GetSeatRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[13]
+	mi := &file_berth_v1_session_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1095,7 @@ func (x *GetSeatRequest) String() string {
 func (*GetSeatRequest) ProtoMessage() {}
 
 func (x *GetSeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[13]
+	mi := &file_berth_v1_session_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1108,7 @@ func (x *GetSeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSeatRequest.ProtoReflect.Descriptor instead.
 func (*GetSeatRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetSeatRequest) GetId() string {
@@ -964,7 +1127,7 @@ type GetSeatResponse struct {
 
 func (x *GetSeatResponse) Reset() {
 	*x = GetSeatResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[14]
+	mi := &file_berth_v1_session_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1139,7 @@ func (x *GetSeatResponse) String() string {
 func (*GetSeatResponse) ProtoMessage() {}
 
 func (x *GetSeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[14]
+	mi := &file_berth_v1_session_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1152,7 @@ func (x *GetSeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSeatResponse.ProtoReflect.Descriptor instead.
 func (*GetSeatResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetSeatResponse) GetSeat() *Seat {
@@ -1011,7 +1174,7 @@ type ListSeatsRequest struct {
 
 func (x *ListSeatsRequest) Reset() {
 	*x = ListSeatsRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[15]
+	mi := &file_berth_v1_session_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1186,7 @@ func (x *ListSeatsRequest) String() string {
 func (*ListSeatsRequest) ProtoMessage() {}
 
 func (x *ListSeatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[15]
+	mi := &file_berth_v1_session_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1199,7 @@ func (x *ListSeatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSeatsRequest.ProtoReflect.Descriptor instead.
 func (*ListSeatsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListSeatsRequest) GetSession() string {
@@ -1077,7 +1240,7 @@ type ListSeatsResponse struct {
 
 func (x *ListSeatsResponse) Reset() {
 	*x = ListSeatsResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[16]
+	mi := &file_berth_v1_session_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1252,7 @@ func (x *ListSeatsResponse) String() string {
 func (*ListSeatsResponse) ProtoMessage() {}
 
 func (x *ListSeatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[16]
+	mi := &file_berth_v1_session_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1265,7 @@ func (x *ListSeatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSeatsResponse.ProtoReflect.Descriptor instead.
 func (*ListSeatsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListSeatsResponse) GetSeats() []*Seat {
@@ -1130,7 +1293,7 @@ type AcceptSeatRequest struct {
 
 func (x *AcceptSeatRequest) Reset() {
 	*x = AcceptSeatRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[17]
+	mi := &file_berth_v1_session_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1305,7 @@ func (x *AcceptSeatRequest) String() string {
 func (*AcceptSeatRequest) ProtoMessage() {}
 
 func (x *AcceptSeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[17]
+	mi := &file_berth_v1_session_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1318,7 @@ func (x *AcceptSeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptSeatRequest.ProtoReflect.Descriptor instead.
 func (*AcceptSeatRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AcceptSeatRequest) GetId() string {
@@ -1181,7 +1344,7 @@ type AcceptSeatResponse struct {
 
 func (x *AcceptSeatResponse) Reset() {
 	*x = AcceptSeatResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[18]
+	mi := &file_berth_v1_session_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +1356,7 @@ func (x *AcceptSeatResponse) String() string {
 func (*AcceptSeatResponse) ProtoMessage() {}
 
 func (x *AcceptSeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[18]
+	mi := &file_berth_v1_session_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +1369,7 @@ func (x *AcceptSeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptSeatResponse.ProtoReflect.Descriptor instead.
 func (*AcceptSeatResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AcceptSeatResponse) GetSeat() *Seat {
@@ -1227,7 +1390,7 @@ type RemoveSeatRequest struct {
 
 func (x *RemoveSeatRequest) Reset() {
 	*x = RemoveSeatRequest{}
-	mi := &file_berth_v1_session_proto_msgTypes[19]
+	mi := &file_berth_v1_session_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1402,7 @@ func (x *RemoveSeatRequest) String() string {
 func (*RemoveSeatRequest) ProtoMessage() {}
 
 func (x *RemoveSeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[19]
+	mi := &file_berth_v1_session_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1415,7 @@ func (x *RemoveSeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSeatRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSeatRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RemoveSeatRequest) GetId() string {
@@ -1278,7 +1441,7 @@ type RemoveSeatResponse struct {
 
 func (x *RemoveSeatResponse) Reset() {
 	*x = RemoveSeatResponse{}
-	mi := &file_berth_v1_session_proto_msgTypes[20]
+	mi := &file_berth_v1_session_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1453,7 @@ func (x *RemoveSeatResponse) String() string {
 func (*RemoveSeatResponse) ProtoMessage() {}
 
 func (x *RemoveSeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_session_proto_msgTypes[20]
+	mi := &file_berth_v1_session_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,10 +1466,115 @@ func (x *RemoveSeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSeatResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSeatResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_session_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RemoveSeatResponse) GetSeat() *Seat {
+	if x != nil {
+		return x.Seat
+	}
+	return nil
+}
+
+type KickPlayerRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Player  string                 `protobuf:"bytes,2,opt,name=player,proto3" json:"player,omitempty"`
+	// For the player to read. At most 256 bytes.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KickPlayerRequest) Reset() {
+	*x = KickPlayerRequest{}
+	mi := &file_berth_v1_session_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KickPlayerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KickPlayerRequest) ProtoMessage() {}
+
+func (x *KickPlayerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_session_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KickPlayerRequest.ProtoReflect.Descriptor instead.
+func (*KickPlayerRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *KickPlayerRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *KickPlayerRequest) GetPlayer() string {
+	if x != nil {
+		return x.Player
+	}
+	return ""
+}
+
+func (x *KickPlayerRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type KickPlayerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seat          *Seat                  `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KickPlayerResponse) Reset() {
+	*x = KickPlayerResponse{}
+	mi := &file_berth_v1_session_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KickPlayerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KickPlayerResponse) ProtoMessage() {}
+
+func (x *KickPlayerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_session_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KickPlayerResponse.ProtoReflect.Descriptor instead.
+func (*KickPlayerResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_session_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *KickPlayerResponse) GetSeat() *Seat {
 	if x != nil {
 		return x.Seat
 	}
@@ -1317,7 +1585,7 @@ var File_berth_v1_session_proto protoreflect.FileDescriptor
 
 const file_berth_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/session.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x06\n" +
+	"\x16berth/v1/session.proto\x12\bberth.v1\x1a\x15berth/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x06\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1344,7 +1612,8 @@ const file_berth_v1_session_proto_rawDesc = "" +
 	"\x06player\x18\x12 \x01(\tR\x06player\x12;\n" +
 	"\vcreate_time\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x125\n" +
-	"\bend_time\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x1a=\n" +
+	"\bend_time\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x14\n" +
+	"\x05match\x18\x15 \x01(\tR\x05match\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
@@ -1354,7 +1623,7 @@ const file_berth_v1_session_proto_rawDesc = "" +
 	"\n" +
 	"PortsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb6\x02\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xe2\x02\n" +
 	"\x04Seat\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1365,7 +1634,10 @@ const file_berth_v1_session_proto_rawDesc = "" +
 	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x126\n" +
 	"\bdeadline\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x125\n" +
-	"\bend_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"#\n" +
+	"\bend_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x12\n" +
+	"\x04team\x18\n" +
+	" \x01(\tR\x04team\x12\x16\n" +
+	"\x06ticket\x18\v \x01(\tR\x06ticket\"#\n" +
 	"\x11GetSessionRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"A\n" +
 	"\x12GetSessionResponse\x12+\n" +
@@ -1375,6 +1647,15 @@ const file_berth_v1_session_proto_rawDesc = "" +
 	"\x06filter\x18\x02 \x01(\v2\x10.berth.v1.FilterR\x06filter\x12\"\n" +
 	"\x04page\x18\x03 \x01(\v2\x0e.berth.v1.PageR\x04page\"m\n" +
 	"\x14ListSessionsResponse\x12-\n" +
+	"\bsessions\x18\x01 \x03(\v2\x11.berth.v1.SessionR\bsessions\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x95\x01\n" +
+	"\x15SearchSessionsRequest\x12\x14\n" +
+	"\x05fleet\x18\x01 \x01(\tR\x05fleet\x12\x16\n" +
+	"\x06region\x18\x02 \x01(\tR\x06region\x12\x16\n" +
+	"\x06filter\x18\x03 \x01(\tR\x06filter\x12\x12\n" +
+	"\x04sort\x18\x04 \x01(\tR\x04sort\x12\"\n" +
+	"\x04page\x18\x05 \x01(\v2\x0e.berth.v1.PageR\x04page\"o\n" +
+	"\x16SearchSessionsResponse\x12-\n" +
 	"\bsessions\x18\x01 \x03(\v2\x11.berth.v1.SessionR\bsessions\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb2\x02\n" +
 	"\x14UpdateSessionRequest\x12\x0e\n" +
@@ -1429,11 +1710,18 @@ const file_berth_v1_session_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\"8\n" +
 	"\x12RemoveSeatResponse\x12\"\n" +
-	"\x04seat\x18\x01 \x01(\v2\x0e.berth.v1.SeatR\x04seat2\xaa\x05\n" +
+	"\x04seat\x18\x01 \x01(\v2\x0e.berth.v1.SeatR\x04seat\"]\n" +
+	"\x11KickPlayerRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
+	"\x06player\x18\x02 \x01(\tR\x06player\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"8\n" +
+	"\x12KickPlayerResponse\x12\"\n" +
+	"\x04seat\x18\x01 \x01(\v2\x0e.berth.v1.SeatR\x04seat2\xc8\x06\n" +
 	"\x0eSessionService\x12G\n" +
 	"\n" +
 	"GetSession\x12\x1b.berth.v1.GetSessionRequest\x1a\x1c.berth.v1.GetSessionResponse\x12M\n" +
-	"\fListSessions\x12\x1d.berth.v1.ListSessionsRequest\x1a\x1e.berth.v1.ListSessionsResponse\x12P\n" +
+	"\fListSessions\x12\x1d.berth.v1.ListSessionsRequest\x1a\x1e.berth.v1.ListSessionsResponse\x12S\n" +
+	"\x0eSearchSessions\x12\x1f.berth.v1.SearchSessionsRequest\x1a .berth.v1.SearchSessionsResponse\x12P\n" +
 	"\rUpdateSession\x12\x1e.berth.v1.UpdateSessionRequest\x1a\x1f.berth.v1.UpdateSessionResponse\x12G\n" +
 	"\n" +
 	"EndSession\x12\x1b.berth.v1.EndSessionRequest\x1a\x1c.berth.v1.EndSessionResponse\x12M\n" +
@@ -1443,7 +1731,9 @@ const file_berth_v1_session_proto_rawDesc = "" +
 	"\n" +
 	"AcceptSeat\x12\x1b.berth.v1.AcceptSeatRequest\x1a\x1c.berth.v1.AcceptSeatResponse\x12G\n" +
 	"\n" +
-	"RemoveSeat\x12\x1b.berth.v1.RemoveSeatRequest\x1a\x1c.berth.v1.RemoveSeatResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
+	"RemoveSeat\x12\x1b.berth.v1.RemoveSeatRequest\x1a\x1c.berth.v1.RemoveSeatResponse\x12G\n" +
+	"\n" +
+	"KickPlayer\x12\x1b.berth.v1.KickPlayerRequest\x1a\x1c.berth.v1.KickPlayerResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_session_proto_rawDescOnce sync.Once
@@ -1457,84 +1747,95 @@ func file_berth_v1_session_proto_rawDescGZIP() []byte {
 	return file_berth_v1_session_proto_rawDescData
 }
 
-var file_berth_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_berth_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_berth_v1_session_proto_goTypes = []any{
-	(*Session)(nil),               // 0: berth.v1.Session
-	(*Seat)(nil),                  // 1: berth.v1.Seat
-	(*GetSessionRequest)(nil),     // 2: berth.v1.GetSessionRequest
-	(*GetSessionResponse)(nil),    // 3: berth.v1.GetSessionResponse
-	(*ListSessionsRequest)(nil),   // 4: berth.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 5: berth.v1.ListSessionsResponse
-	(*UpdateSessionRequest)(nil),  // 6: berth.v1.UpdateSessionRequest
-	(*UpdateSessionResponse)(nil), // 7: berth.v1.UpdateSessionResponse
-	(*EndSessionRequest)(nil),     // 8: berth.v1.EndSessionRequest
-	(*EndSessionResponse)(nil),    // 9: berth.v1.EndSessionResponse
-	(*Player)(nil),                // 10: berth.v1.Player
-	(*ReserveSeatsRequest)(nil),   // 11: berth.v1.ReserveSeatsRequest
-	(*ReserveSeatsResponse)(nil),  // 12: berth.v1.ReserveSeatsResponse
-	(*GetSeatRequest)(nil),        // 13: berth.v1.GetSeatRequest
-	(*GetSeatResponse)(nil),       // 14: berth.v1.GetSeatResponse
-	(*ListSeatsRequest)(nil),      // 15: berth.v1.ListSeatsRequest
-	(*ListSeatsResponse)(nil),     // 16: berth.v1.ListSeatsResponse
-	(*AcceptSeatRequest)(nil),     // 17: berth.v1.AcceptSeatRequest
-	(*AcceptSeatResponse)(nil),    // 18: berth.v1.AcceptSeatResponse
-	(*RemoveSeatRequest)(nil),     // 19: berth.v1.RemoveSeatRequest
-	(*RemoveSeatResponse)(nil),    // 20: berth.v1.RemoveSeatResponse
-	nil,                           // 21: berth.v1.Session.PropertiesEntry
-	nil,                           // 22: berth.v1.Session.OptionsEntry
-	nil,                           // 23: berth.v1.Session.PortsEntry
-	nil,                           // 24: berth.v1.UpdateSessionRequest.PropertiesEntry
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*Filter)(nil),                // 26: berth.v1.Filter
-	(*Page)(nil),                  // 27: berth.v1.Page
+	(*Session)(nil),                // 0: berth.v1.Session
+	(*Seat)(nil),                   // 1: berth.v1.Seat
+	(*GetSessionRequest)(nil),      // 2: berth.v1.GetSessionRequest
+	(*GetSessionResponse)(nil),     // 3: berth.v1.GetSessionResponse
+	(*ListSessionsRequest)(nil),    // 4: berth.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),   // 5: berth.v1.ListSessionsResponse
+	(*SearchSessionsRequest)(nil),  // 6: berth.v1.SearchSessionsRequest
+	(*SearchSessionsResponse)(nil), // 7: berth.v1.SearchSessionsResponse
+	(*UpdateSessionRequest)(nil),   // 8: berth.v1.UpdateSessionRequest
+	(*UpdateSessionResponse)(nil),  // 9: berth.v1.UpdateSessionResponse
+	(*EndSessionRequest)(nil),      // 10: berth.v1.EndSessionRequest
+	(*EndSessionResponse)(nil),     // 11: berth.v1.EndSessionResponse
+	(*Player)(nil),                 // 12: berth.v1.Player
+	(*ReserveSeatsRequest)(nil),    // 13: berth.v1.ReserveSeatsRequest
+	(*ReserveSeatsResponse)(nil),   // 14: berth.v1.ReserveSeatsResponse
+	(*GetSeatRequest)(nil),         // 15: berth.v1.GetSeatRequest
+	(*GetSeatResponse)(nil),        // 16: berth.v1.GetSeatResponse
+	(*ListSeatsRequest)(nil),       // 17: berth.v1.ListSeatsRequest
+	(*ListSeatsResponse)(nil),      // 18: berth.v1.ListSeatsResponse
+	(*AcceptSeatRequest)(nil),      // 19: berth.v1.AcceptSeatRequest
+	(*AcceptSeatResponse)(nil),     // 20: berth.v1.AcceptSeatResponse
+	(*RemoveSeatRequest)(nil),      // 21: berth.v1.RemoveSeatRequest
+	(*RemoveSeatResponse)(nil),     // 22: berth.v1.RemoveSeatResponse
+	(*KickPlayerRequest)(nil),      // 23: berth.v1.KickPlayerRequest
+	(*KickPlayerResponse)(nil),     // 24: berth.v1.KickPlayerResponse
+	nil,                            // 25: berth.v1.Session.PropertiesEntry
+	nil,                            // 26: berth.v1.Session.OptionsEntry
+	nil,                            // 27: berth.v1.Session.PortsEntry
+	nil,                            // 28: berth.v1.UpdateSessionRequest.PropertiesEntry
+	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
+	(*Filter)(nil),                 // 30: berth.v1.Filter
+	(*Page)(nil),                   // 31: berth.v1.Page
 }
 var file_berth_v1_session_proto_depIdxs = []int32{
-	21, // 0: berth.v1.Session.properties:type_name -> berth.v1.Session.PropertiesEntry
-	22, // 1: berth.v1.Session.options:type_name -> berth.v1.Session.OptionsEntry
-	23, // 2: berth.v1.Session.ports:type_name -> berth.v1.Session.PortsEntry
-	25, // 3: berth.v1.Session.create_time:type_name -> google.protobuf.Timestamp
-	25, // 4: berth.v1.Session.end_time:type_name -> google.protobuf.Timestamp
-	25, // 5: berth.v1.Seat.create_time:type_name -> google.protobuf.Timestamp
-	25, // 6: berth.v1.Seat.deadline:type_name -> google.protobuf.Timestamp
-	25, // 7: berth.v1.Seat.end_time:type_name -> google.protobuf.Timestamp
+	25, // 0: berth.v1.Session.properties:type_name -> berth.v1.Session.PropertiesEntry
+	26, // 1: berth.v1.Session.options:type_name -> berth.v1.Session.OptionsEntry
+	27, // 2: berth.v1.Session.ports:type_name -> berth.v1.Session.PortsEntry
+	29, // 3: berth.v1.Session.create_time:type_name -> google.protobuf.Timestamp
+	29, // 4: berth.v1.Session.end_time:type_name -> google.protobuf.Timestamp
+	29, // 5: berth.v1.Seat.create_time:type_name -> google.protobuf.Timestamp
+	29, // 6: berth.v1.Seat.deadline:type_name -> google.protobuf.Timestamp
+	29, // 7: berth.v1.Seat.end_time:type_name -> google.protobuf.Timestamp
 	0,  // 8: berth.v1.GetSessionResponse.session:type_name -> berth.v1.Session
-	26, // 9: berth.v1.ListSessionsRequest.filter:type_name -> berth.v1.Filter
-	27, // 10: berth.v1.ListSessionsRequest.page:type_name -> berth.v1.Page
+	30, // 9: berth.v1.ListSessionsRequest.filter:type_name -> berth.v1.Filter
+	31, // 10: berth.v1.ListSessionsRequest.page:type_name -> berth.v1.Page
 	0,  // 11: berth.v1.ListSessionsResponse.sessions:type_name -> berth.v1.Session
-	24, // 12: berth.v1.UpdateSessionRequest.properties:type_name -> berth.v1.UpdateSessionRequest.PropertiesEntry
-	0,  // 13: berth.v1.UpdateSessionResponse.session:type_name -> berth.v1.Session
-	0,  // 14: berth.v1.EndSessionResponse.session:type_name -> berth.v1.Session
-	10, // 15: berth.v1.ReserveSeatsRequest.players:type_name -> berth.v1.Player
-	1,  // 16: berth.v1.ReserveSeatsResponse.seats:type_name -> berth.v1.Seat
-	1,  // 17: berth.v1.GetSeatResponse.seat:type_name -> berth.v1.Seat
-	26, // 18: berth.v1.ListSeatsRequest.filter:type_name -> berth.v1.Filter
-	27, // 19: berth.v1.ListSeatsRequest.page:type_name -> berth.v1.Page
-	1,  // 20: berth.v1.ListSeatsResponse.seats:type_name -> berth.v1.Seat
-	1,  // 21: berth.v1.AcceptSeatResponse.seat:type_name -> berth.v1.Seat
-	1,  // 22: berth.v1.RemoveSeatResponse.seat:type_name -> berth.v1.Seat
-	2,  // 23: berth.v1.SessionService.GetSession:input_type -> berth.v1.GetSessionRequest
-	4,  // 24: berth.v1.SessionService.ListSessions:input_type -> berth.v1.ListSessionsRequest
-	6,  // 25: berth.v1.SessionService.UpdateSession:input_type -> berth.v1.UpdateSessionRequest
-	8,  // 26: berth.v1.SessionService.EndSession:input_type -> berth.v1.EndSessionRequest
-	11, // 27: berth.v1.SessionService.ReserveSeats:input_type -> berth.v1.ReserveSeatsRequest
-	13, // 28: berth.v1.SessionService.GetSeat:input_type -> berth.v1.GetSeatRequest
-	15, // 29: berth.v1.SessionService.ListSeats:input_type -> berth.v1.ListSeatsRequest
-	17, // 30: berth.v1.SessionService.AcceptSeat:input_type -> berth.v1.AcceptSeatRequest
-	19, // 31: berth.v1.SessionService.RemoveSeat:input_type -> berth.v1.RemoveSeatRequest
-	3,  // 32: berth.v1.SessionService.GetSession:output_type -> berth.v1.GetSessionResponse
-	5,  // 33: berth.v1.SessionService.ListSessions:output_type -> berth.v1.ListSessionsResponse
-	7,  // 34: berth.v1.SessionService.UpdateSession:output_type -> berth.v1.UpdateSessionResponse
-	9,  // 35: berth.v1.SessionService.EndSession:output_type -> berth.v1.EndSessionResponse
-	12, // 36: berth.v1.SessionService.ReserveSeats:output_type -> berth.v1.ReserveSeatsResponse
-	14, // 37: berth.v1.SessionService.GetSeat:output_type -> berth.v1.GetSeatResponse
-	16, // 38: berth.v1.SessionService.ListSeats:output_type -> berth.v1.ListSeatsResponse
-	18, // 39: berth.v1.SessionService.AcceptSeat:output_type -> berth.v1.AcceptSeatResponse
-	20, // 40: berth.v1.SessionService.RemoveSeat:output_type -> berth.v1.RemoveSeatResponse
-	32, // [32:41] is the sub-list for method output_type
-	23, // [23:32] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	31, // 12: berth.v1.SearchSessionsRequest.page:type_name -> berth.v1.Page
+	0,  // 13: berth.v1.SearchSessionsResponse.sessions:type_name -> berth.v1.Session
+	28, // 14: berth.v1.UpdateSessionRequest.properties:type_name -> berth.v1.UpdateSessionRequest.PropertiesEntry
+	0,  // 15: berth.v1.UpdateSessionResponse.session:type_name -> berth.v1.Session
+	0,  // 16: berth.v1.EndSessionResponse.session:type_name -> berth.v1.Session
+	12, // 17: berth.v1.ReserveSeatsRequest.players:type_name -> berth.v1.Player
+	1,  // 18: berth.v1.ReserveSeatsResponse.seats:type_name -> berth.v1.Seat
+	1,  // 19: berth.v1.GetSeatResponse.seat:type_name -> berth.v1.Seat
+	30, // 20: berth.v1.ListSeatsRequest.filter:type_name -> berth.v1.Filter
+	31, // 21: berth.v1.ListSeatsRequest.page:type_name -> berth.v1.Page
+	1,  // 22: berth.v1.ListSeatsResponse.seats:type_name -> berth.v1.Seat
+	1,  // 23: berth.v1.AcceptSeatResponse.seat:type_name -> berth.v1.Seat
+	1,  // 24: berth.v1.RemoveSeatResponse.seat:type_name -> berth.v1.Seat
+	1,  // 25: berth.v1.KickPlayerResponse.seat:type_name -> berth.v1.Seat
+	2,  // 26: berth.v1.SessionService.GetSession:input_type -> berth.v1.GetSessionRequest
+	4,  // 27: berth.v1.SessionService.ListSessions:input_type -> berth.v1.ListSessionsRequest
+	6,  // 28: berth.v1.SessionService.SearchSessions:input_type -> berth.v1.SearchSessionsRequest
+	8,  // 29: berth.v1.SessionService.UpdateSession:input_type -> berth.v1.UpdateSessionRequest
+	10, // 30: berth.v1.SessionService.EndSession:input_type -> berth.v1.EndSessionRequest
+	13, // 31: berth.v1.SessionService.ReserveSeats:input_type -> berth.v1.ReserveSeatsRequest
+	15, // 32: berth.v1.SessionService.GetSeat:input_type -> berth.v1.GetSeatRequest
+	17, // 33: berth.v1.SessionService.ListSeats:input_type -> berth.v1.ListSeatsRequest
+	19, // 34: berth.v1.SessionService.AcceptSeat:input_type -> berth.v1.AcceptSeatRequest
+	21, // 35: berth.v1.SessionService.RemoveSeat:input_type -> berth.v1.RemoveSeatRequest
+	23, // 36: berth.v1.SessionService.KickPlayer:input_type -> berth.v1.KickPlayerRequest
+	3,  // 37: berth.v1.SessionService.GetSession:output_type -> berth.v1.GetSessionResponse
+	5,  // 38: berth.v1.SessionService.ListSessions:output_type -> berth.v1.ListSessionsResponse
+	7,  // 39: berth.v1.SessionService.SearchSessions:output_type -> berth.v1.SearchSessionsResponse
+	9,  // 40: berth.v1.SessionService.UpdateSession:output_type -> berth.v1.UpdateSessionResponse
+	11, // 41: berth.v1.SessionService.EndSession:output_type -> berth.v1.EndSessionResponse
+	14, // 42: berth.v1.SessionService.ReserveSeats:output_type -> berth.v1.ReserveSeatsResponse
+	16, // 43: berth.v1.SessionService.GetSeat:output_type -> berth.v1.GetSeatResponse
+	18, // 44: berth.v1.SessionService.ListSeats:output_type -> berth.v1.ListSeatsResponse
+	20, // 45: berth.v1.SessionService.AcceptSeat:output_type -> berth.v1.AcceptSeatResponse
+	22, // 46: berth.v1.SessionService.RemoveSeat:output_type -> berth.v1.RemoveSeatResponse
+	24, // 47: berth.v1.SessionService.KickPlayer:output_type -> berth.v1.KickPlayerResponse
+	37, // [37:48] is the sub-list for method output_type
+	26, // [26:37] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_session_proto_init() }
@@ -1543,14 +1844,14 @@ func file_berth_v1_session_proto_init() {
 		return
 	}
 	file_berth_v1_common_proto_init()
-	file_berth_v1_session_proto_msgTypes[6].OneofWrappers = []any{}
+	file_berth_v1_session_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_session_proto_rawDesc), len(file_berth_v1_session_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,20 +23,17 @@ func (s *Store) Load(ctx context.Context) (snapshot store.Snapshot, err error) {
 
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, q store.Query) ([]record.Record, error) {
-	index, condition := bestIndex(q)
-	clauses := []string{`SELECT kind, body FROM records INDEXED BY ` + index + ` WHERE kind = ?` + condition}
+	clauses := []string{`SELECT kind, body FROM records INDEXED BY ` + indexes[q.Narrowest()] + ` kind = ?`}
 	arguments := []any{string(q.Kind)}
 	behind, order := `id > ?`, ` ORDER BY id LIMIT ?`
 	if q.NewestFirst {
 		behind, order = `id < ?`, ` ORDER BY id DESC LIMIT ?`
 	}
-	for _, filter := range []struct{ condition, value string }{
-		{`id = ?`, q.ID}, {`key = ?`, q.Key}, {`project = ?`, q.Project}, {`parent = ?`, q.Parent},
-		{`player = ?`, q.Player}, {`state = ?`, q.State}, {behind, q.After},
-	} {
-		if filter.value != "" {
-			clauses, arguments = append(clauses, filter.condition), append(arguments, filter.value)
-		}
+	for _, filter := range q.Filters() {
+		clauses, arguments = append(clauses, filter.Column+` = ?`), append(arguments, filter.Value)
+	}
+	if q.After != "" {
+		clauses, arguments = append(clauses, behind), append(arguments, q.After)
 	}
 	if q.LiveOnly {
 		clauses = append(clauses, `ended_at IS NULL`)
@@ -44,27 +41,10 @@ func (s *Store) List(ctx context.Context, q store.Query) ([]record.Record, error
 	return s.records(ctx, strings.Join(clauses, ` AND `)+order, append(arguments, q.Limit))
 }
 
-// bestIndex picks the narrowest index for q, with the condition that a partial one needs.
-// The planner has no statistics, and would as soon walk the whole history.
-func bestIndex(q store.Query) (index, condition string) {
-	switch {
-	case q.ID != "":
-		return "records_by_id", ""
-	case q.Key != "":
-		return "records_by_key", ` AND key <> ''`
-	case q.Parent != "" && q.Kind == record.Seat:
-		return "records_by_parent", ""
-	case q.Player != "":
-		return "records_by_player", ` AND player <> ''`
-	case q.LiveOnly:
-		return "records_live", ""
-	case q.Parent != "":
-		return "records_by_parent", ""
-	case q.Project != "":
-		return "records_by_project", ""
-	default:
-		return "records_by_id", ""
-	}
+// indexes names each index, with the condition that a partial one needs.
+var indexes = map[string]string{
+	"id": `records_by_id WHERE`, "parent": `records_by_parent WHERE`, "project": `records_by_project WHERE`, "live": `records_live WHERE`,
+	"key": `records_by_key WHERE key <> '' AND`, "player": `records_by_player WHERE player <> '' AND`,
 }
 
 func (s *Store) records(ctx context.Context, query string, arguments []any) (records []record.Record, err error) {
@@ -94,4 +74,43 @@ func (s *Store) Events(ctx context.Context, after int64, limit int) (events []st
 		return err
 	})
 	return events, err
+}
+
+// Export implements store.Store. The log grows while it runs, because no checkpoint can pass its transaction.
+func (s *Store) Export(ctx context.Context, sink store.Sink) error {
+	tx, err := s.reader.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // it has only read
+	var position store.Position
+	if err := tx.QueryRowContext(ctx, `SELECT commits, last_event FROM position`).Scan(&position.Commits, &position.LastEvent); err != nil {
+		return err
+	}
+	if err := sink.Position(position); err != nil {
+		return err
+	}
+	if err := eachBody(ctx, tx, `SELECT kind, body FROM records`, sink.Record); err != nil {
+		return err
+	}
+	return eachBody(ctx, tx, `SELECT seq, body FROM events ORDER BY seq`, sink.Event)
+}
+
+func eachBody[K any](ctx context.Context, tx *sql.Tx, query string, take func(K, []byte) error) error {
+	rows, err := tx.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var key K
+		var body sql.RawBytes
+		if err := rows.Scan(&key, &body); err != nil {
+			return err
+		}
+		if err := take(key, body); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }

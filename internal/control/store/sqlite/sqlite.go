@@ -7,12 +7,13 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/berth/berth/internal/control/store/schema"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
@@ -43,7 +44,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, writer.db); err != nil {
+	if err := schema.Migrate(ctx, goose.DialectSQLite3, writer.db, migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), writer.db.Close())
 	}
 	reader, err := connect(path, readers, "_pragma=query_only(1)")
@@ -57,25 +58,8 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	return &Store{writer: writer, reader: reader, checkpoints: startCheckpointer(ctx, background.db)}, nil
 }
 
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return fmt.Errorf("it has format %d, from a newer Berth; this one reads up to %d", stored, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
+// Holds implements store.Store. The lock on the data directory keeps every other process out.
+func (s *Store) Holds() error { return nil }
 
 // Close implements store.Store.
 func (s *Store) Close() error {

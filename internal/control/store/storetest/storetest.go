@@ -2,8 +2,10 @@
 package storetest
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -26,6 +28,8 @@ func Run(t *testing.T, newDatabase func(t *testing.T) (open func() store.Store))
 		"records come back whole after a restart": testRestart,
 		"a failed batch writes nothing":           testAtomicity,
 		"lists filter and page":                   testLists,
+		"any text can be stored and looked for":   testText,
+		"an export is of one moment":              testExport,
 		"pruning spares what is live or young":    testPrune,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -132,6 +136,51 @@ func testLists(s *subject) {
 	s.equal([]any{len(page), next, err}, []any{3, "3", nil})
 	_, next, _ = store.Page[session.Seat](s.t.Context(), s, store.Query{Limit: 4})
 	s.equal(next, "")
+}
+
+func testText(s *subject) {
+	long := make([]byte, 8000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(long)
+	odd := seat("a", "\x00", string(long), time.Time{})
+	odd.Key = string(long)
+	s.commit(store.Batch{Puts: []record.Record{odd, seat("B", "s", "b", time.Time{})}})
+	for query, want := range map[store.Query]string{
+		{}: "Ba", {Player: odd.Player}: "a", {Key: odd.Key}: "a", {Parent: "\x00"}: "a", {ID: "\xff\x00"}: "", {After: "B\xff"}: "a", {State: "\xff"}: "",
+	} {
+		s.equal(s.ids(query), want)
+	}
+}
+
+// exported is a store.Sink that commits more as soon as the export has begun.
+type exported struct {
+	*subject
+	seen []string
+}
+
+func (e *exported) Position(position store.Position) error {
+	e.seen = append(e.seen, fmt.Sprint(position))
+	e.commit(store.Batch{Puts: []record.Record{seat("late", "s", "a", epoch)}, Events: []store.Event{{Seq: 3}}})
+	return nil
+}
+
+func (e *exported) Record(kind record.Kind, body []byte) error {
+	r, err := store.Decode(kind, body)
+	e.seen = append(e.seen, r.Meta().ID)
+	return err
+}
+
+func (e *exported) Event(seq int64, body []byte) error {
+	var event store.Event
+	err := json.Unmarshal(body, &event)
+	e.seen = append(e.seen, fmt.Sprint(seq, event.ID))
+	return err
+}
+
+func testExport(s *subject) {
+	s.commit(store.Batch{Puts: []record.Record{seat("ended", "s", "a", epoch)}, Events: []store.Event{{Seq: 1, ID: "x"}, {Seq: 2, ID: "y"}}})
+	sink := &exported{subject: s}
+	s.equal(s.Export(s.t.Context(), sink), nil)
+	s.equal(sink.seen, []string{"{1 2}", "ended", "1x", "2y"})
 }
 
 func testPrune(s *subject) {

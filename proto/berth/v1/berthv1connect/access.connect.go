@@ -56,6 +56,12 @@ const (
 	// AccessServiceRevokeTokenProcedure is the fully-qualified name of the AccessService's RevokeToken
 	// RPC.
 	AccessServiceRevokeTokenProcedure = "/berth.v1.AccessService/RevokeToken"
+	// AccessServiceGetSigningKeyProcedure is the fully-qualified name of the AccessService's
+	// GetSigningKey RPC.
+	AccessServiceGetSigningKeyProcedure = "/berth.v1.AccessService/GetSigningKey"
+	// AccessServiceListAuditEntriesProcedure is the fully-qualified name of the AccessService's
+	// ListAuditEntries RPC.
+	AccessServiceListAuditEntriesProcedure = "/berth.v1.AccessService/ListAuditEntries"
 )
 
 // AccessServiceClient is a client for the berth.v1.AccessService service.
@@ -65,7 +71,7 @@ type AccessServiceClient interface {
 	ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error)
 	// An operator may change its own project.
 	UpdateProject(context.Context, *v1.UpdateProjectRequest) (*v1.UpdateProjectResponse, error)
-	// Refused while the project has games, fleets, servers, worlds or backups. Its tokens stop working.
+	// Refused while the project has games, servers, worlds, backups or anything that CatalogService lists. Its tokens stop working.
 	DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error)
 	// Operators create any token; backends create player tokens.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
@@ -73,6 +79,10 @@ type AccessServiceClient interface {
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
 	// Also revokes the player tokens that this token minted, and closes its open streams.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// Returns the key that the project's notifications are signed with.
+	GetSigningKey(context.Context, *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error)
+	// Lists what operators have done in the project.
+	ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error)
 }
 
 // NewAccessServiceClient constructs a client for the berth.v1.AccessService service. By default, it
@@ -134,19 +144,33 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(accessServiceMethods.ByName("RevokeToken")),
 			connect.WithClientOptions(opts...),
 		),
+		getSigningKey: connect.NewClient[v1.GetSigningKeyRequest, v1.GetSigningKeyResponse](
+			httpClient,
+			baseURL+AccessServiceGetSigningKeyProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("GetSigningKey")),
+			connect.WithClientOptions(opts...),
+		),
+		listAuditEntries: connect.NewClient[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse](
+			httpClient,
+			baseURL+AccessServiceListAuditEntriesProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("ListAuditEntries")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // accessServiceClient implements AccessServiceClient.
 type accessServiceClient struct {
-	createProject *connect.Client[v1.CreateProjectRequest, v1.CreateProjectResponse]
-	listProjects  *connect.Client[v1.ListProjectsRequest, v1.ListProjectsResponse]
-	updateProject *connect.Client[v1.UpdateProjectRequest, v1.UpdateProjectResponse]
-	deleteProject *connect.Client[v1.DeleteProjectRequest, v1.DeleteProjectResponse]
-	createToken   *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
-	getToken      *connect.Client[v1.GetTokenRequest, v1.GetTokenResponse]
-	listTokens    *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
-	revokeToken   *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	createProject    *connect.Client[v1.CreateProjectRequest, v1.CreateProjectResponse]
+	listProjects     *connect.Client[v1.ListProjectsRequest, v1.ListProjectsResponse]
+	updateProject    *connect.Client[v1.UpdateProjectRequest, v1.UpdateProjectResponse]
+	deleteProject    *connect.Client[v1.DeleteProjectRequest, v1.DeleteProjectResponse]
+	createToken      *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
+	getToken         *connect.Client[v1.GetTokenRequest, v1.GetTokenResponse]
+	listTokens       *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
+	revokeToken      *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	getSigningKey    *connect.Client[v1.GetSigningKeyRequest, v1.GetSigningKeyResponse]
+	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 }
 
 // CreateProject calls berth.v1.AccessService.CreateProject.
@@ -221,6 +245,24 @@ func (c *accessServiceClient) RevokeToken(ctx context.Context, req *v1.RevokeTok
 	return nil, err
 }
 
+// GetSigningKey calls berth.v1.AccessService.GetSigningKey.
+func (c *accessServiceClient) GetSigningKey(ctx context.Context, req *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error) {
+	response, err := c.getSigningKey.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListAuditEntries calls berth.v1.AccessService.ListAuditEntries.
+func (c *accessServiceClient) ListAuditEntries(ctx context.Context, req *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error) {
+	response, err := c.listAuditEntries.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AccessServiceHandler is an implementation of the berth.v1.AccessService service.
 type AccessServiceHandler interface {
 	// Creating a project that exists returns it.
@@ -228,7 +270,7 @@ type AccessServiceHandler interface {
 	ListProjects(context.Context, *v1.ListProjectsRequest) (*v1.ListProjectsResponse, error)
 	// An operator may change its own project.
 	UpdateProject(context.Context, *v1.UpdateProjectRequest) (*v1.UpdateProjectResponse, error)
-	// Refused while the project has games, fleets, servers, worlds or backups. Its tokens stop working.
+	// Refused while the project has games, servers, worlds, backups or anything that CatalogService lists. Its tokens stop working.
 	DeleteProject(context.Context, *v1.DeleteProjectRequest) (*v1.DeleteProjectResponse, error)
 	// Operators create any token; backends create player tokens.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
@@ -236,6 +278,10 @@ type AccessServiceHandler interface {
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
 	// Also revokes the player tokens that this token minted, and closes its open streams.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// Returns the key that the project's notifications are signed with.
+	GetSigningKey(context.Context, *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error)
+	// Lists what operators have done in the project.
+	ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error)
 }
 
 // NewAccessServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -293,6 +339,18 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(accessServiceMethods.ByName("RevokeToken")),
 		connect.WithHandlerOptions(opts...),
 	)
+	accessServiceGetSigningKeyHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceGetSigningKeyProcedure,
+		svc.GetSigningKey,
+		connect.WithSchema(accessServiceMethods.ByName("GetSigningKey")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceListAuditEntriesHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceListAuditEntriesProcedure,
+		svc.ListAuditEntries,
+		connect.WithSchema(accessServiceMethods.ByName("ListAuditEntries")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.AccessService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AccessServiceCreateProjectProcedure:
@@ -311,6 +369,10 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceListTokensHandler.ServeHTTP(w, r)
 		case AccessServiceRevokeTokenProcedure:
 			accessServiceRevokeTokenHandler.ServeHTTP(w, r)
+		case AccessServiceGetSigningKeyProcedure:
+			accessServiceGetSigningKeyHandler.ServeHTTP(w, r)
+		case AccessServiceListAuditEntriesProcedure:
+			accessServiceListAuditEntriesHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -350,4 +412,12 @@ func (UnimplementedAccessServiceHandler) ListTokens(context.Context, *v1.ListTok
 
 func (UnimplementedAccessServiceHandler) RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.RevokeToken is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) GetSigningKey(context.Context, *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.GetSigningKey is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.ListAuditEntries is not implemented"))
 }

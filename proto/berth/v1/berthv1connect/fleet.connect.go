@@ -48,6 +48,15 @@ const (
 	// FleetServiceDeleteFleetProcedure is the fully-qualified name of the FleetService's DeleteFleet
 	// RPC.
 	FleetServiceDeleteFleetProcedure = "/berth.v1.FleetService/DeleteFleet"
+	// FleetServiceUndoRolloutProcedure is the fully-qualified name of the FleetService's UndoRollout
+	// RPC.
+	FleetServiceUndoRolloutProcedure = "/berth.v1.FleetService/UndoRollout"
+	// FleetServiceCreateBuildProcedure is the fully-qualified name of the FleetService's CreateBuild
+	// RPC.
+	FleetServiceCreateBuildProcedure = "/berth.v1.FleetService/CreateBuild"
+	// FleetServiceUploadBuildProcedure is the fully-qualified name of the FleetService's UploadBuild
+	// RPC.
+	FleetServiceUploadBuildProcedure = "/berth.v1.FleetService/UploadBuild"
 )
 
 // FleetServiceClient is a client for the berth.v1.FleetService service.
@@ -61,6 +70,12 @@ type FleetServiceClient interface {
 	GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error)
 	ListFleets(context.Context, *v1.ListFleetsRequest) (*v1.ListFleetsResponse, error)
 	DeleteFleet(context.Context, *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error)
+	// Begins a rollout to the fleet's previous version. Calling it again after that has begun to serve changes back.
+	UndoRollout(context.Context, *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error)
+	// Returns the build that has this content, or else a new one for UploadBuild. CatalogService reads and deletes builds.
+	CreateBuild(context.Context, *v1.CreateBuildRequest) (*v1.CreateBuildResponse, error)
+	// Takes the gzipped tar file in parts, in order. Each call may be repeated.
+	UploadBuild(context.Context, *v1.UploadBuildRequest) (*v1.UploadBuildResponse, error)
 }
 
 // NewFleetServiceClient constructs a client for the berth.v1.FleetService service. By default, it
@@ -116,6 +131,24 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("DeleteFleet")),
 			connect.WithClientOptions(opts...),
 		),
+		undoRollout: connect.NewClient[v1.UndoRolloutRequest, v1.UndoRolloutResponse](
+			httpClient,
+			baseURL+FleetServiceUndoRolloutProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("UndoRollout")),
+			connect.WithClientOptions(opts...),
+		),
+		createBuild: connect.NewClient[v1.CreateBuildRequest, v1.CreateBuildResponse](
+			httpClient,
+			baseURL+FleetServiceCreateBuildProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("CreateBuild")),
+			connect.WithClientOptions(opts...),
+		),
+		uploadBuild: connect.NewClient[v1.UploadBuildRequest, v1.UploadBuildResponse](
+			httpClient,
+			baseURL+FleetServiceUploadBuildProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("UploadBuild")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -128,6 +161,9 @@ type fleetServiceClient struct {
 	getFleet    *connect.Client[v1.GetFleetRequest, v1.GetFleetResponse]
 	listFleets  *connect.Client[v1.ListFleetsRequest, v1.ListFleetsResponse]
 	deleteFleet *connect.Client[v1.DeleteFleetRequest, v1.DeleteFleetResponse]
+	undoRollout *connect.Client[v1.UndoRolloutRequest, v1.UndoRolloutResponse]
+	createBuild *connect.Client[v1.CreateBuildRequest, v1.CreateBuildResponse]
+	uploadBuild *connect.Client[v1.UploadBuildRequest, v1.UploadBuildResponse]
 }
 
 // Apply calls berth.v1.FleetService.Apply.
@@ -193,6 +229,33 @@ func (c *fleetServiceClient) DeleteFleet(ctx context.Context, req *v1.DeleteFlee
 	return nil, err
 }
 
+// UndoRollout calls berth.v1.FleetService.UndoRollout.
+func (c *fleetServiceClient) UndoRollout(ctx context.Context, req *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error) {
+	response, err := c.undoRollout.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CreateBuild calls berth.v1.FleetService.CreateBuild.
+func (c *fleetServiceClient) CreateBuild(ctx context.Context, req *v1.CreateBuildRequest) (*v1.CreateBuildResponse, error) {
+	response, err := c.createBuild.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// UploadBuild calls berth.v1.FleetService.UploadBuild.
+func (c *fleetServiceClient) UploadBuild(ctx context.Context, req *v1.UploadBuildRequest) (*v1.UploadBuildResponse, error) {
+	response, err := c.uploadBuild.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // FleetServiceHandler is an implementation of the berth.v1.FleetService service.
 type FleetServiceHandler interface {
 	// Applies all of the manifests or, if any is wrong, none.
@@ -204,6 +267,12 @@ type FleetServiceHandler interface {
 	GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error)
 	ListFleets(context.Context, *v1.ListFleetsRequest) (*v1.ListFleetsResponse, error)
 	DeleteFleet(context.Context, *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error)
+	// Begins a rollout to the fleet's previous version. Calling it again after that has begun to serve changes back.
+	UndoRollout(context.Context, *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error)
+	// Returns the build that has this content, or else a new one for UploadBuild. CatalogService reads and deletes builds.
+	CreateBuild(context.Context, *v1.CreateBuildRequest) (*v1.CreateBuildResponse, error)
+	// Takes the gzipped tar file in parts, in order. Each call may be repeated.
+	UploadBuild(context.Context, *v1.UploadBuildRequest) (*v1.UploadBuildResponse, error)
 }
 
 // NewFleetServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -255,6 +324,24 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("DeleteFleet")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceUndoRolloutHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceUndoRolloutProcedure,
+		svc.UndoRollout,
+		connect.WithSchema(fleetServiceMethods.ByName("UndoRollout")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceCreateBuildHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceCreateBuildProcedure,
+		svc.CreateBuild,
+		connect.WithSchema(fleetServiceMethods.ByName("CreateBuild")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceUploadBuildHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceUploadBuildProcedure,
+		svc.UploadBuild,
+		connect.WithSchema(fleetServiceMethods.ByName("UploadBuild")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.FleetService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case FleetServiceApplyProcedure:
@@ -271,6 +358,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceListFleetsHandler.ServeHTTP(w, r)
 		case FleetServiceDeleteFleetProcedure:
 			fleetServiceDeleteFleetHandler.ServeHTTP(w, r)
+		case FleetServiceUndoRolloutProcedure:
+			fleetServiceUndoRolloutHandler.ServeHTTP(w, r)
+		case FleetServiceCreateBuildProcedure:
+			fleetServiceCreateBuildHandler.ServeHTTP(w, r)
+		case FleetServiceUploadBuildProcedure:
+			fleetServiceUploadBuildHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -306,4 +399,16 @@ func (UnimplementedFleetServiceHandler) ListFleets(context.Context, *v1.ListFlee
 
 func (UnimplementedFleetServiceHandler) DeleteFleet(context.Context, *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.DeleteFleet is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) UndoRollout(context.Context, *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.UndoRollout is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) CreateBuild(context.Context, *v1.CreateBuildRequest) (*v1.CreateBuildResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.CreateBuild is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) UploadBuild(context.Context, *v1.UploadBuildRequest) (*v1.UploadBuildResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.UploadBuild is not implemented"))
 }

@@ -51,7 +51,7 @@ type ServerServiceClient interface {
 	ListServers(context.Context, *v1.ListServersRequest) (*v1.ListServersResponse, error)
 	// Returns once the stop is recorded. A fleet replaces a warm server.
 	StopServer(context.Context, *v1.StopServerRequest) (*v1.StopServerResponse, error)
-	// Streams a server's or a world's output from its node.
+	// Streams a server's or a world's output from its node. A server on a compute has none.
 	ReadLogs(context.Context, *v1.ReadLogsRequest) (*connect.ServerStreamForClient[v1.ReadLogsResponse], error)
 }
 
@@ -139,7 +139,7 @@ type ServerServiceHandler interface {
 	ListServers(context.Context, *v1.ListServersRequest) (*v1.ListServersResponse, error)
 	// Returns once the stop is recorded. A fleet replaces a warm server.
 	StopServer(context.Context, *v1.StopServerRequest) (*v1.StopServerResponse, error)
-	// Streams a server's or a world's output from its node.
+	// Streams a server's or a world's output from its node. A server on a compute has none.
 	ReadLogs(context.Context, *v1.ReadLogsRequest, *connect.ServerStream[v1.ReadLogsResponse]) error
 }
 

@@ -55,6 +55,17 @@ const (
 	// ServerSDKServiceSetJoiningProcedure is the fully-qualified name of the ServerSDKService's
 	// SetJoining RPC.
 	ServerSDKServiceSetJoiningProcedure = "/berth.v1.ServerSDKService/SetJoining"
+	// ServerSDKServiceReportPlayersProcedure is the fully-qualified name of the ServerSDKService's
+	// ReportPlayers RPC.
+	ServerSDKServiceReportPlayersProcedure = "/berth.v1.ServerSDKService/ReportPlayers"
+	// ServerSDKServiceGetRosterProcedure is the fully-qualified name of the ServerSDKService's
+	// GetRoster RPC.
+	ServerSDKServiceGetRosterProcedure = "/berth.v1.ServerSDKService/GetRoster"
+	// ServerSDKServiceKickProcedure is the fully-qualified name of the ServerSDKService's Kick RPC.
+	ServerSDKServiceKickProcedure = "/berth.v1.ServerSDKService/Kick"
+	// ServerSDKServiceSetBackfillProcedure is the fully-qualified name of the ServerSDKService's
+	// SetBackfill RPC.
+	ServerSDKServiceSetBackfillProcedure = "/berth.v1.ServerSDKService/SetBackfill"
 	// ServerSDKServiceGetCertificateProcedure is the fully-qualified name of the ServerSDKService's
 	// GetCertificate RPC.
 	ServerSDKServiceGetCertificateProcedure = "/berth.v1.ServerSDKService/GetCertificate"
@@ -79,6 +90,14 @@ type ServerSDKServiceClient interface {
 	RemovePlayer(context.Context, *v1.RemovePlayerRequest) (*v1.RemovePlayerResponse, error)
 	ListOwnSeats(context.Context, *v1.ListOwnSeatsRequest) (*v1.ListOwnSeatsResponse, error)
 	SetJoining(context.Context, *v1.SetJoiningRequest) (*v1.SetJoiningResponse, error)
+	// Says of players that they connected, never came, or left for good. The last two free their seats.
+	ReportPlayers(context.Context, *v1.ReportPlayersRequest) (*v1.ReportPlayersResponse, error)
+	// Lists who holds a seat now.
+	GetRoster(context.Context, *v1.GetRosterRequest) (*v1.GetRosterResponse, error)
+	// Frees a player's seat and keeps backfill from bringing them back. The game disconnects them.
+	Kick(context.Context, *v1.KickRequest) (*v1.KickResponse, error)
+	// Stops or restarts automatic backfill. Refused with backfill_not_enabled in a session that has none.
+	SetBackfill(context.Context, *v1.SetBackfillRequest) (*v1.SetBackfillResponse, error)
 	GetCertificate(context.Context, *v1.GetCertificateRequest) (*v1.GetCertificateResponse, error)
 	// Ends the session and completes its seats. The server goes on to Ready, or exits.
 	EndOwnSession(context.Context, *v1.EndOwnSessionRequest) (*v1.EndOwnSessionResponse, error)
@@ -145,6 +164,30 @@ func NewServerSDKServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithSchema(serverSDKServiceMethods.ByName("SetJoining")),
 			connect.WithClientOptions(opts...),
 		),
+		reportPlayers: connect.NewClient[v1.ReportPlayersRequest, v1.ReportPlayersResponse](
+			httpClient,
+			baseURL+ServerSDKServiceReportPlayersProcedure,
+			connect.WithSchema(serverSDKServiceMethods.ByName("ReportPlayers")),
+			connect.WithClientOptions(opts...),
+		),
+		getRoster: connect.NewClient[v1.GetRosterRequest, v1.GetRosterResponse](
+			httpClient,
+			baseURL+ServerSDKServiceGetRosterProcedure,
+			connect.WithSchema(serverSDKServiceMethods.ByName("GetRoster")),
+			connect.WithClientOptions(opts...),
+		),
+		kick: connect.NewClient[v1.KickRequest, v1.KickResponse](
+			httpClient,
+			baseURL+ServerSDKServiceKickProcedure,
+			connect.WithSchema(serverSDKServiceMethods.ByName("Kick")),
+			connect.WithClientOptions(opts...),
+		),
+		setBackfill: connect.NewClient[v1.SetBackfillRequest, v1.SetBackfillResponse](
+			httpClient,
+			baseURL+ServerSDKServiceSetBackfillProcedure,
+			connect.WithSchema(serverSDKServiceMethods.ByName("SetBackfill")),
+			connect.WithClientOptions(opts...),
+		),
 		getCertificate: connect.NewClient[v1.GetCertificateRequest, v1.GetCertificateResponse](
 			httpClient,
 			baseURL+ServerSDKServiceGetCertificateProcedure,
@@ -176,6 +219,10 @@ type serverSDKServiceClient struct {
 	removePlayer   *connect.Client[v1.RemovePlayerRequest, v1.RemovePlayerResponse]
 	listOwnSeats   *connect.Client[v1.ListOwnSeatsRequest, v1.ListOwnSeatsResponse]
 	setJoining     *connect.Client[v1.SetJoiningRequest, v1.SetJoiningResponse]
+	reportPlayers  *connect.Client[v1.ReportPlayersRequest, v1.ReportPlayersResponse]
+	getRoster      *connect.Client[v1.GetRosterRequest, v1.GetRosterResponse]
+	kick           *connect.Client[v1.KickRequest, v1.KickResponse]
+	setBackfill    *connect.Client[v1.SetBackfillRequest, v1.SetBackfillResponse]
 	getCertificate *connect.Client[v1.GetCertificateRequest, v1.GetCertificateResponse]
 	endOwnSession  *connect.Client[v1.EndOwnSessionRequest, v1.EndOwnSessionResponse]
 	ending         *connect.Client[v1.EndingRequest, v1.EndingResponse]
@@ -249,6 +296,42 @@ func (c *serverSDKServiceClient) SetJoining(ctx context.Context, req *v1.SetJoin
 	return nil, err
 }
 
+// ReportPlayers calls berth.v1.ServerSDKService.ReportPlayers.
+func (c *serverSDKServiceClient) ReportPlayers(ctx context.Context, req *v1.ReportPlayersRequest) (*v1.ReportPlayersResponse, error) {
+	response, err := c.reportPlayers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetRoster calls berth.v1.ServerSDKService.GetRoster.
+func (c *serverSDKServiceClient) GetRoster(ctx context.Context, req *v1.GetRosterRequest) (*v1.GetRosterResponse, error) {
+	response, err := c.getRoster.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Kick calls berth.v1.ServerSDKService.Kick.
+func (c *serverSDKServiceClient) Kick(ctx context.Context, req *v1.KickRequest) (*v1.KickResponse, error) {
+	response, err := c.kick.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetBackfill calls berth.v1.ServerSDKService.SetBackfill.
+func (c *serverSDKServiceClient) SetBackfill(ctx context.Context, req *v1.SetBackfillRequest) (*v1.SetBackfillResponse, error) {
+	response, err := c.setBackfill.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetCertificate calls berth.v1.ServerSDKService.GetCertificate.
 func (c *serverSDKServiceClient) GetCertificate(ctx context.Context, req *v1.GetCertificateRequest) (*v1.GetCertificateResponse, error) {
 	response, err := c.getCertificate.CallUnary(ctx, connect.NewRequest(req))
@@ -290,6 +373,14 @@ type ServerSDKServiceHandler interface {
 	RemovePlayer(context.Context, *v1.RemovePlayerRequest) (*v1.RemovePlayerResponse, error)
 	ListOwnSeats(context.Context, *v1.ListOwnSeatsRequest) (*v1.ListOwnSeatsResponse, error)
 	SetJoining(context.Context, *v1.SetJoiningRequest) (*v1.SetJoiningResponse, error)
+	// Says of players that they connected, never came, or left for good. The last two free their seats.
+	ReportPlayers(context.Context, *v1.ReportPlayersRequest) (*v1.ReportPlayersResponse, error)
+	// Lists who holds a seat now.
+	GetRoster(context.Context, *v1.GetRosterRequest) (*v1.GetRosterResponse, error)
+	// Frees a player's seat and keeps backfill from bringing them back. The game disconnects them.
+	Kick(context.Context, *v1.KickRequest) (*v1.KickResponse, error)
+	// Stops or restarts automatic backfill. Refused with backfill_not_enabled in a session that has none.
+	SetBackfill(context.Context, *v1.SetBackfillRequest) (*v1.SetBackfillResponse, error)
 	GetCertificate(context.Context, *v1.GetCertificateRequest) (*v1.GetCertificateResponse, error)
 	// Ends the session and completes its seats. The server goes on to Ready, or exits.
 	EndOwnSession(context.Context, *v1.EndOwnSessionRequest) (*v1.EndOwnSessionResponse, error)
@@ -352,6 +443,30 @@ func NewServerSDKServiceHandler(svc ServerSDKServiceHandler, opts ...connect.Han
 		connect.WithSchema(serverSDKServiceMethods.ByName("SetJoining")),
 		connect.WithHandlerOptions(opts...),
 	)
+	serverSDKServiceReportPlayersHandler := connect.NewUnaryHandlerSimple(
+		ServerSDKServiceReportPlayersProcedure,
+		svc.ReportPlayers,
+		connect.WithSchema(serverSDKServiceMethods.ByName("ReportPlayers")),
+		connect.WithHandlerOptions(opts...),
+	)
+	serverSDKServiceGetRosterHandler := connect.NewUnaryHandlerSimple(
+		ServerSDKServiceGetRosterProcedure,
+		svc.GetRoster,
+		connect.WithSchema(serverSDKServiceMethods.ByName("GetRoster")),
+		connect.WithHandlerOptions(opts...),
+	)
+	serverSDKServiceKickHandler := connect.NewUnaryHandlerSimple(
+		ServerSDKServiceKickProcedure,
+		svc.Kick,
+		connect.WithSchema(serverSDKServiceMethods.ByName("Kick")),
+		connect.WithHandlerOptions(opts...),
+	)
+	serverSDKServiceSetBackfillHandler := connect.NewUnaryHandlerSimple(
+		ServerSDKServiceSetBackfillProcedure,
+		svc.SetBackfill,
+		connect.WithSchema(serverSDKServiceMethods.ByName("SetBackfill")),
+		connect.WithHandlerOptions(opts...),
+	)
 	serverSDKServiceGetCertificateHandler := connect.NewUnaryHandlerSimple(
 		ServerSDKServiceGetCertificateProcedure,
 		svc.GetCertificate,
@@ -388,6 +503,14 @@ func NewServerSDKServiceHandler(svc ServerSDKServiceHandler, opts ...connect.Han
 			serverSDKServiceListOwnSeatsHandler.ServeHTTP(w, r)
 		case ServerSDKServiceSetJoiningProcedure:
 			serverSDKServiceSetJoiningHandler.ServeHTTP(w, r)
+		case ServerSDKServiceReportPlayersProcedure:
+			serverSDKServiceReportPlayersHandler.ServeHTTP(w, r)
+		case ServerSDKServiceGetRosterProcedure:
+			serverSDKServiceGetRosterHandler.ServeHTTP(w, r)
+		case ServerSDKServiceKickProcedure:
+			serverSDKServiceKickHandler.ServeHTTP(w, r)
+		case ServerSDKServiceSetBackfillProcedure:
+			serverSDKServiceSetBackfillHandler.ServeHTTP(w, r)
 		case ServerSDKServiceGetCertificateProcedure:
 			serverSDKServiceGetCertificateHandler.ServeHTTP(w, r)
 		case ServerSDKServiceEndOwnSessionProcedure:
@@ -433,6 +556,22 @@ func (UnimplementedServerSDKServiceHandler) ListOwnSeats(context.Context, *v1.Li
 
 func (UnimplementedServerSDKServiceHandler) SetJoining(context.Context, *v1.SetJoiningRequest) (*v1.SetJoiningResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.ServerSDKService.SetJoining is not implemented"))
+}
+
+func (UnimplementedServerSDKServiceHandler) ReportPlayers(context.Context, *v1.ReportPlayersRequest) (*v1.ReportPlayersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.ServerSDKService.ReportPlayers is not implemented"))
+}
+
+func (UnimplementedServerSDKServiceHandler) GetRoster(context.Context, *v1.GetRosterRequest) (*v1.GetRosterResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.ServerSDKService.GetRoster is not implemented"))
+}
+
+func (UnimplementedServerSDKServiceHandler) Kick(context.Context, *v1.KickRequest) (*v1.KickResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.ServerSDKService.Kick is not implemented"))
+}
+
+func (UnimplementedServerSDKServiceHandler) SetBackfill(context.Context, *v1.SetBackfillRequest) (*v1.SetBackfillResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.ServerSDKService.SetBackfill is not implemented"))
 }
 
 func (UnimplementedServerSDKServiceHandler) GetCertificate(context.Context, *v1.GetCertificateRequest) (*v1.GetCertificateResponse, error) {

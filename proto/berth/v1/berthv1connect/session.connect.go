@@ -39,6 +39,9 @@ const (
 	// SessionServiceListSessionsProcedure is the fully-qualified name of the SessionService's
 	// ListSessions RPC.
 	SessionServiceListSessionsProcedure = "/berth.v1.SessionService/ListSessions"
+	// SessionServiceSearchSessionsProcedure is the fully-qualified name of the SessionService's
+	// SearchSessions RPC.
+	SessionServiceSearchSessionsProcedure = "/berth.v1.SessionService/SearchSessions"
 	// SessionServiceUpdateSessionProcedure is the fully-qualified name of the SessionService's
 	// UpdateSession RPC.
 	SessionServiceUpdateSessionProcedure = "/berth.v1.SessionService/UpdateSession"
@@ -59,12 +62,17 @@ const (
 	// SessionServiceRemoveSeatProcedure is the fully-qualified name of the SessionService's RemoveSeat
 	// RPC.
 	SessionServiceRemoveSeatProcedure = "/berth.v1.SessionService/RemoveSeat"
+	// SessionServiceKickPlayerProcedure is the fully-qualified name of the SessionService's KickPlayer
+	// RPC.
+	SessionServiceKickPlayerProcedure = "/berth.v1.SessionService/KickPlayer"
 )
 
 // SessionServiceClient is a client for the berth.v1.SessionService service.
 type SessionServiceClient interface {
 	GetSession(context.Context, *v1.GetSessionRequest) (*v1.GetSessionResponse, error)
 	ListSessions(context.Context, *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error)
+	// Finds active sessions of one fleet. It is the server browser: a player token gets what the fleet's "browser" allows.
+	SearchSessions(context.Context, *v1.SearchSessionsRequest) (*v1.SearchSessionsResponse, error)
 	UpdateSession(context.Context, *v1.UpdateSessionRequest) (*v1.UpdateSessionResponse, error)
 	// Stops the session's server. The session is "ending" until the game has gone.
 	EndSession(context.Context, *v1.EndSessionRequest) (*v1.EndSessionResponse, error)
@@ -76,6 +84,8 @@ type SessionServiceClient interface {
 	AcceptSeat(context.Context, *v1.AcceptSeatRequest) (*v1.AcceptSeatResponse, error)
 	// Frees a seat. It does not disconnect the player.
 	RemoveSeat(context.Context, *v1.RemoveSeatRequest) (*v1.RemoveSeatResponse, error)
+	// Frees a player's seat, keeps backfill from bringing them back, and tells a game on Berth's SDK to disconnect them.
+	KickPlayer(context.Context, *v1.KickPlayerRequest) (*v1.KickPlayerResponse, error)
 }
 
 // NewSessionServiceClient constructs a client for the berth.v1.SessionService service. By default,
@@ -99,6 +109,12 @@ func NewSessionServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			httpClient,
 			baseURL+SessionServiceListSessionsProcedure,
 			connect.WithSchema(sessionServiceMethods.ByName("ListSessions")),
+			connect.WithClientOptions(opts...),
+		),
+		searchSessions: connect.NewClient[v1.SearchSessionsRequest, v1.SearchSessionsResponse](
+			httpClient,
+			baseURL+SessionServiceSearchSessionsProcedure,
+			connect.WithSchema(sessionServiceMethods.ByName("SearchSessions")),
 			connect.WithClientOptions(opts...),
 		),
 		updateSession: connect.NewClient[v1.UpdateSessionRequest, v1.UpdateSessionResponse](
@@ -143,20 +159,28 @@ func NewSessionServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(sessionServiceMethods.ByName("RemoveSeat")),
 			connect.WithClientOptions(opts...),
 		),
+		kickPlayer: connect.NewClient[v1.KickPlayerRequest, v1.KickPlayerResponse](
+			httpClient,
+			baseURL+SessionServiceKickPlayerProcedure,
+			connect.WithSchema(sessionServiceMethods.ByName("KickPlayer")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // sessionServiceClient implements SessionServiceClient.
 type sessionServiceClient struct {
-	getSession    *connect.Client[v1.GetSessionRequest, v1.GetSessionResponse]
-	listSessions  *connect.Client[v1.ListSessionsRequest, v1.ListSessionsResponse]
-	updateSession *connect.Client[v1.UpdateSessionRequest, v1.UpdateSessionResponse]
-	endSession    *connect.Client[v1.EndSessionRequest, v1.EndSessionResponse]
-	reserveSeats  *connect.Client[v1.ReserveSeatsRequest, v1.ReserveSeatsResponse]
-	getSeat       *connect.Client[v1.GetSeatRequest, v1.GetSeatResponse]
-	listSeats     *connect.Client[v1.ListSeatsRequest, v1.ListSeatsResponse]
-	acceptSeat    *connect.Client[v1.AcceptSeatRequest, v1.AcceptSeatResponse]
-	removeSeat    *connect.Client[v1.RemoveSeatRequest, v1.RemoveSeatResponse]
+	getSession     *connect.Client[v1.GetSessionRequest, v1.GetSessionResponse]
+	listSessions   *connect.Client[v1.ListSessionsRequest, v1.ListSessionsResponse]
+	searchSessions *connect.Client[v1.SearchSessionsRequest, v1.SearchSessionsResponse]
+	updateSession  *connect.Client[v1.UpdateSessionRequest, v1.UpdateSessionResponse]
+	endSession     *connect.Client[v1.EndSessionRequest, v1.EndSessionResponse]
+	reserveSeats   *connect.Client[v1.ReserveSeatsRequest, v1.ReserveSeatsResponse]
+	getSeat        *connect.Client[v1.GetSeatRequest, v1.GetSeatResponse]
+	listSeats      *connect.Client[v1.ListSeatsRequest, v1.ListSeatsResponse]
+	acceptSeat     *connect.Client[v1.AcceptSeatRequest, v1.AcceptSeatResponse]
+	removeSeat     *connect.Client[v1.RemoveSeatRequest, v1.RemoveSeatResponse]
+	kickPlayer     *connect.Client[v1.KickPlayerRequest, v1.KickPlayerResponse]
 }
 
 // GetSession calls berth.v1.SessionService.GetSession.
@@ -171,6 +195,15 @@ func (c *sessionServiceClient) GetSession(ctx context.Context, req *v1.GetSessio
 // ListSessions calls berth.v1.SessionService.ListSessions.
 func (c *sessionServiceClient) ListSessions(ctx context.Context, req *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error) {
 	response, err := c.listSessions.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SearchSessions calls berth.v1.SessionService.SearchSessions.
+func (c *sessionServiceClient) SearchSessions(ctx context.Context, req *v1.SearchSessionsRequest) (*v1.SearchSessionsResponse, error) {
+	response, err := c.searchSessions.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -240,10 +273,21 @@ func (c *sessionServiceClient) RemoveSeat(ctx context.Context, req *v1.RemoveSea
 	return nil, err
 }
 
+// KickPlayer calls berth.v1.SessionService.KickPlayer.
+func (c *sessionServiceClient) KickPlayer(ctx context.Context, req *v1.KickPlayerRequest) (*v1.KickPlayerResponse, error) {
+	response, err := c.kickPlayer.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // SessionServiceHandler is an implementation of the berth.v1.SessionService service.
 type SessionServiceHandler interface {
 	GetSession(context.Context, *v1.GetSessionRequest) (*v1.GetSessionResponse, error)
 	ListSessions(context.Context, *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error)
+	// Finds active sessions of one fleet. It is the server browser: a player token gets what the fleet's "browser" allows.
+	SearchSessions(context.Context, *v1.SearchSessionsRequest) (*v1.SearchSessionsResponse, error)
 	UpdateSession(context.Context, *v1.UpdateSessionRequest) (*v1.UpdateSessionResponse, error)
 	// Stops the session's server. The session is "ending" until the game has gone.
 	EndSession(context.Context, *v1.EndSessionRequest) (*v1.EndSessionResponse, error)
@@ -255,6 +299,8 @@ type SessionServiceHandler interface {
 	AcceptSeat(context.Context, *v1.AcceptSeatRequest) (*v1.AcceptSeatResponse, error)
 	// Frees a seat. It does not disconnect the player.
 	RemoveSeat(context.Context, *v1.RemoveSeatRequest) (*v1.RemoveSeatResponse, error)
+	// Frees a player's seat, keeps backfill from bringing them back, and tells a game on Berth's SDK to disconnect them.
+	KickPlayer(context.Context, *v1.KickPlayerRequest) (*v1.KickPlayerResponse, error)
 }
 
 // NewSessionServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -274,6 +320,12 @@ func NewSessionServiceHandler(svc SessionServiceHandler, opts ...connect.Handler
 		SessionServiceListSessionsProcedure,
 		svc.ListSessions,
 		connect.WithSchema(sessionServiceMethods.ByName("ListSessions")),
+		connect.WithHandlerOptions(opts...),
+	)
+	sessionServiceSearchSessionsHandler := connect.NewUnaryHandlerSimple(
+		SessionServiceSearchSessionsProcedure,
+		svc.SearchSessions,
+		connect.WithSchema(sessionServiceMethods.ByName("SearchSessions")),
 		connect.WithHandlerOptions(opts...),
 	)
 	sessionServiceUpdateSessionHandler := connect.NewUnaryHandlerSimple(
@@ -318,12 +370,20 @@ func NewSessionServiceHandler(svc SessionServiceHandler, opts ...connect.Handler
 		connect.WithSchema(sessionServiceMethods.ByName("RemoveSeat")),
 		connect.WithHandlerOptions(opts...),
 	)
+	sessionServiceKickPlayerHandler := connect.NewUnaryHandlerSimple(
+		SessionServiceKickPlayerProcedure,
+		svc.KickPlayer,
+		connect.WithSchema(sessionServiceMethods.ByName("KickPlayer")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.SessionService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case SessionServiceGetSessionProcedure:
 			sessionServiceGetSessionHandler.ServeHTTP(w, r)
 		case SessionServiceListSessionsProcedure:
 			sessionServiceListSessionsHandler.ServeHTTP(w, r)
+		case SessionServiceSearchSessionsProcedure:
+			sessionServiceSearchSessionsHandler.ServeHTTP(w, r)
 		case SessionServiceUpdateSessionProcedure:
 			sessionServiceUpdateSessionHandler.ServeHTTP(w, r)
 		case SessionServiceEndSessionProcedure:
@@ -338,6 +398,8 @@ func NewSessionServiceHandler(svc SessionServiceHandler, opts ...connect.Handler
 			sessionServiceAcceptSeatHandler.ServeHTTP(w, r)
 		case SessionServiceRemoveSeatProcedure:
 			sessionServiceRemoveSeatHandler.ServeHTTP(w, r)
+		case SessionServiceKickPlayerProcedure:
+			sessionServiceKickPlayerHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -353,6 +415,10 @@ func (UnimplementedSessionServiceHandler) GetSession(context.Context, *v1.GetSes
 
 func (UnimplementedSessionServiceHandler) ListSessions(context.Context, *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.SessionService.ListSessions is not implemented"))
+}
+
+func (UnimplementedSessionServiceHandler) SearchSessions(context.Context, *v1.SearchSessionsRequest) (*v1.SearchSessionsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.SessionService.SearchSessions is not implemented"))
 }
 
 func (UnimplementedSessionServiceHandler) UpdateSession(context.Context, *v1.UpdateSessionRequest) (*v1.UpdateSessionResponse, error) {
@@ -381,4 +447,8 @@ func (UnimplementedSessionServiceHandler) AcceptSeat(context.Context, *v1.Accept
 
 func (UnimplementedSessionServiceHandler) RemoveSeat(context.Context, *v1.RemoveSeatRequest) (*v1.RemoveSeatResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.SessionService.RemoveSeat is not implemented"))
+}
+
+func (UnimplementedSessionServiceHandler) KickPlayer(context.Context, *v1.KickPlayerRequest) (*v1.KickPlayerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.SessionService.KickPlayer is not implemented"))
 }

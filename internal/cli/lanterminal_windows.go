@@ -1,0 +1,4 @@
+package cli
+
+// keepRunningInBackground has nothing to do without job control.
+func keepRunningInBackground() {}

@@ -1,0 +1,62 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/session"
+	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tenancy"
+	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/internal/secret"
+)
+
+// credentials are an operator's, for the env file.
+type credentials struct{ Token, AccessKey, SecretKey string }
+
+func (c *Control) writeEnv(ctx context.Context, dataDir, caFile string, renew func(context.Context, credentials) (credentials, error)) error {
+	path := filepath.Join(dataDir, envfile.Name)
+	previous, _ := envfile.Read(path) // a missing or damaged file is replaced
+	own, err := renew(ctx, credentials{previous[envfile.Token], previous[envfile.AWSAccessKey], previous[envfile.AWSSecretKey]})
+	if err != nil {
+		return err
+	}
+	return envfile.Write(path, map[string]string{
+		envfile.URL: c.URL, envfile.Token: own.Token, envfile.CAFile: caFile,
+		envfile.AWSEndpoint: c.URL, envfile.AWSRegion: session.HomeRegion, envfile.AWSCAFile: caFile,
+		envfile.AWSAccessKey: own.AccessKey, envfile.AWSSecretKey: own.SecretKey,
+	})
+}
+
+// renew keeps the token and the access key that work, and makes another in place of one that does not:
+// whoever can run control on the store may operate the installation.
+func (t *term) renew(ctx context.Context, own credentials) (credentials, error) {
+	keyring := t.backend.Keyring
+	if !keyring.IsAdmin(own.Token) {
+		own.Token = secret.New()
+		if _, err := t.createOperator(ctx, own.Token, false); err != nil {
+			return own, err
+		}
+	}
+	// An id is no secret, so the file has to show that it knew the rest.
+	if caller, secretKey, _ := keyring.AccessKey(own.AccessKey); caller.Admin && secretKey == own.SecretKey {
+		return own, nil
+	}
+	token, err := t.createOperator(ctx, secret.New(), true)
+	own.AccessKey, own.SecretKey = token.AccessKey, keyring.SecretAccessKey(token)
+	return own, err
+}
+
+func (t *term) createOperator(ctx context.Context, bearer string, accessKey bool) (token access.Token, err error) {
+	founder := access.Caller{Role: access.Operator, Project: access.DefaultProject, Admin: true}
+	request := tenancy.TokenRequest{Role: access.Operator, Name: "env file", AccessKey: accessKey}
+	if err := t.backend.Engine.Do(ctx, func(tx state.Tx) (err error) {
+		token, err = tenancy.CreateToken(tx, founder, request, secret.Hash(bearer), nil)
+		return err
+	}); err != nil {
+		return token, fmt.Errorf("create the first operator's credentials: %w", err)
+	}
+	return token, nil
+}
