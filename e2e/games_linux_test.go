@@ -37,7 +37,10 @@ func (r rig) client(signal os.Signal, program string, args ...string) (leave fun
 
 func (r rig) openTTDClient(port string) (leave func()) {
 	config := r.Write("client.cfg", "[network]\nclient_name = alice\nuse_relay_service = never\n")
-	return r.client(syscall.SIGKILL, "/usr/games/openttd", "-c", config, "-x",
+	// OpenTTD 13 never dials if its resolver thread ends before its starter goes on, as in 1 of 100 starts on a busy
+	// machine. With a stack limit larger than the address space it can start no thread, and resolves in place.
+	const threadless = `ulimit -s 137438953472; exec "$@"`
+	return r.client(syscall.SIGKILL, "sh", "-c", threadless, "sh", "/usr/games/openttd", "-c", config, "-x",
 		"-v", "null:ticks=2000000000", "-s", "null", "-m", "null", "-b", "null", "-n", "127.0.0.1:"+port+"#255")
 }
 
