@@ -28,6 +28,15 @@ func read(t *testing.T, path string) string {
 	return string(content)
 }
 
+// all is matches for a pattern that has to find something.
+func all(t *testing.T, pattern, path string) []string {
+	found := matches(pattern, read(t, path))
+	if len(found) == 0 {
+		t.Errorf("%s has nothing like %s", path, pattern)
+	}
+	return found
+}
+
 func matches(pattern, text string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 		found = append(found, match[1])
@@ -35,9 +44,12 @@ func matches(pattern, text string) (found []string) {
 	return found
 }
 
-func pages() []string {
-	paths, _ := filepath.Glob("*.md")
-	return append(paths, "../README.md")
+func pages() (paths []string) {
+	for _, pattern := range []string{"*.md", "*/*.md", "../*.md"} {
+		found, _ := filepath.Glob(pattern)
+		paths = append(paths, found...)
+	}
+	return paths
 }
 
 func TestEveryManifestIsValid(t *testing.T) {
@@ -92,21 +104,18 @@ func TestEveryFieldErrorAndCauseIsExplained(t *testing.T) {
 	for _, spec := range []any{game.Spec{}, fleet.Spec{}, routing.AliasSpec{}, routing.QueueSpec{}, ticket.Spec{}, world.Spec{}} {
 		manifestFields = append(manifestFields, fieldNames(reflect.TypeOf(spec))...)
 	}
+	operands := all(t, `(?m)(?:^\t|Operand += )"([a-z]+[A-Z]\w+)"`, "../internal/core/search/operands.go")
 	for page, names := range map[string][]string{
-		"manifests.md":     slices.Concat(manifestFields, words.Keys(manifest.Presets()), fleet.Browser("").Choices()),
-		"routing.md":       routing.Priority("").Choices(),
-		"search.md":        matches(`(?m)(?:^\t|Operand += )"([a-z]+[A-Z]\w+)"`, read(t, "../internal/core/search/operands.go")),
-		"log-templates.md": slices.Concat(fieldNames(reflect.TypeFor[gamelog.Template]()), fieldNames(reflect.TypeFor[gamelog.Rule]())),
-		"matchmaking.md":   ticket.Lifecycle.States(),
-		"worlds.md":        world.Lifecycle.States(),
-		"api.md":           matches(`Code = "(\w+)"`, read(t, "../internal/core/fault/fault.go")),
-		"hosting.md":       matches(`(?:StopCause|ServerState) = "(\w+)"`, read(t, "../internal/core/fleet/server.go")),
+		"manifests.md": slices.Concat(manifestFields, words.Keys(manifest.Presets()), fleet.Browser("").Choices()),
+		"sessions.md":  slices.Concat(routing.Priority("").Choices(), operands),
+		"presence.md":  slices.Concat(fieldNames(reflect.TypeFor[gamelog.Template]()), fieldNames(reflect.TypeFor[gamelog.Rule]())),
+		"tickets.md":   ticket.Lifecycle.States(),
+		"worlds.md":    world.Lifecycle.States(),
+		"api.md":       all(t, `Code = "(\w+)"`, "../internal/core/fault/fault.go"),
+		"fleets.md":    all(t, `(?:StopCause|ServerState) = "(\w+)"`, "../internal/core/fleet/server.go"),
 	} {
-		if len(names) == 0 {
-			t.Errorf("found nothing that %s should explain", page)
-		}
 		for _, name := range names {
-			if !regexp.MustCompile("[`.]" + name + "[`.]").MatchString(read(t, page)) {
+			if !regexp.MustCompile("[`.]" + name + "[`.]").MatchString(read(t, "reference/"+page)) {
 				t.Errorf("%s does not explain %s", page, name)
 			}
 		}

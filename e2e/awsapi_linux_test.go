@@ -23,11 +23,11 @@ var awsAreas = map[string]func(awsRig){
 	"anywhere fleets": awsAnywhereFleets, "managed fleets": awsManagedFleets, "capacity": awsCapacity, "scaling": awsScaling,
 }
 
-// awsRow is what docs/gamelift.md says of an operation. Who is "no" if it is not supported, and Note then says what to do instead.
+// awsRow is what docs/reference/gamelift-api.md says of an operation. Who is "no" if it is not supported, and Note then says what to do instead.
 type awsRow struct{ Who, Note string }
 
 func awsTable(t *testing.T) map[string]awsRow {
-	table, page := map[string]awsRow{}, string(must(os.ReadFile("../docs/gamelift.md")))
+	table, page := map[string]awsRow{}, string(must(os.ReadFile("../docs/reference/gamelift-api.md")))
 	for _, row := range regexp.MustCompile(`(?m)^\| (.+) \| (backend|operator|no) \|(.*)\|$`).FindAllStringSubmatch(strings.ReplaceAll(page, "`", ""), -1) {
 		for name := range strings.SplitSeq(row[1], ", ") {
 			table[name] = awsRow{row[2], strings.TrimSpace(row[3])}

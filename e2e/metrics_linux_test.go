@@ -133,7 +133,7 @@ func (r rig) assertMetricsAreDocumented(token string) {
 		}
 		return slices.Sorted(slices.Values(found))
 	}
-	manual := must(os.ReadFile(filepath.Join(testrig.Root, "docs", "monitoring.md")))
+	manual := must(os.ReadFile(filepath.Join(testrig.Root, "docs", "reference", "monitoring.md")))
 	r.equal("the metrics in the manual", list("(?m)^\\| `(berth_\\w+)` \\| (\\w+) ", manual), list(`(?m)^# TYPE (berth_\w+) (\w+)`, body))
 }
 

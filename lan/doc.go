@@ -4,5 +4,5 @@
 // gives it [Event]s in the same order as all others, and carries its messages over QUIC. When the host goes,
 // the rest elect another.
 //
-// The package needs nothing else of Berth. docs/lan.md in its repository has the guarantees and the limits.
+// The package needs nothing else of Berth. docs/reference/lan.md in its repository has the guarantees and the limits.
 package lan

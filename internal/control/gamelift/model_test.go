@@ -27,7 +27,7 @@ func modelled() map[string]reflect.Type {
 }
 
 func TestTheTableInTheDocsHasEveryOperationAsItIs(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/gamelift.md")
+	page, err := os.ReadFile("../../../docs/reference/gamelift-api.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,7 @@ type Policy struct {
 	SweepPause time.Duration
 }
 
-// Usual is the policy that docs/notifications.md states.
+// Usual is the policy that docs/reference/notifications.md states.
 var Usual = Policy{
 	Timeout: 10 * time.Second, FirstPause: 250 * time.Millisecond, LastPause: 30 * time.Second, LastRetryPause: 5 * time.Minute,
 	MaxAge: time.Hour, MaxNotices: 50_000, MaxBytes: 64 << 20, SweepPause: 250 * time.Millisecond,

@@ -27,7 +27,7 @@ const (
 // Code is the exact cause of a refusal. Clients branch on its text, so a released code never changes.
 type Code string
 
-// The causes of refusal. docs/api.md explains each.
+// The causes of refusal. docs/reference/api.md explains each.
 const (
 	Internal           Code = "internal"
 	Invalid            Code = "invalid_argument"

@@ -23,7 +23,7 @@ const (
 	MaxRegions = 64
 )
 
-// Spec is the body of a Fleet manifest. docs/manifests.md explains each field.
+// Spec is the body of a Fleet manifest. docs/reference/manifests.md explains each field.
 type Spec struct {
 	record.Labels
 	Game         string            `json:"game"`

@@ -1,5 +1,5 @@
 // Package flexmatch reads FlexMatch rule sets. It checks a rule set once, and gives it a form
-// in which every name is resolved and every expansion applied. docs/rule-sets.md says what each part means.
+// in which every name is resolved and every expansion applied. docs/reference/rule-sets.md says what each part means.
 package flexmatch
 
 import (

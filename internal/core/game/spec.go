@@ -26,7 +26,7 @@ func (g Game) Meta() record.Meta {
 	return record.Meta{Header: g.Header, Kind: record.Game, State: "active"}
 }
 
-// Spec is the body of a Game manifest. docs/manifests.md explains each field.
+// Spec is the body of a Game manifest. docs/reference/manifests.md explains each field.
 type Spec struct {
 	Image        string              `json:"image,omitempty"`
 	Build        string              `json:"build,omitempty"`

@@ -19,7 +19,7 @@ const (
 	maxNamespaceBytes = 64
 )
 
-// Template is the "players" field of a Game. docs/log-templates.md explains each field.
+// Template is the "players" field of a Game. docs/reference/presence.md explains each field.
 type Template struct {
 	// Promoted says that the template has been tried, so that its stays may be acted on.
 	Promoted bool `json:"promoted,omitempty"`

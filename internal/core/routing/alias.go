@@ -11,7 +11,7 @@ import (
 
 const maxMessage = 4 * 1024
 
-// AliasSpec is the body of an Alias manifest. docs/manifests.md explains each field.
+// AliasSpec is the body of an Alias manifest. docs/reference/manifests.md explains each field.
 type AliasSpec struct {
 	record.Labels
 	Fleet   string `json:"fleet,omitempty"`

@@ -42,7 +42,7 @@ type LatencyLimit struct {
 	For game.Duration `json:"for,omitempty"`
 }
 
-// QueueSpec is the body of a Queue manifest. docs/manifests.md explains each field.
+// QueueSpec is the body of a Queue manifest. docs/reference/manifests.md explains each field.
 type QueueSpec struct {
 	record.Labels
 	// Destinations holds names or ids of fleets and aliases.

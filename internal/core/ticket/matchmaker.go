@@ -24,7 +24,7 @@ const (
 	maxAcceptTimeout = 10 * time.Minute
 )
 
-// Spec is the body of a Matchmaker manifest. docs/manifests.md explains each field.
+// Spec is the body of a Matchmaker manifest. docs/reference/manifests.md explains each field.
 type Spec struct {
 	record.Labels
 	Fleet      string `json:"fleet,omitempty"`

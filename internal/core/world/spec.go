@@ -22,7 +22,7 @@ const (
 	QueryPort = "query"
 )
 
-// Spec is the body of a World manifest. docs/manifests.md explains each field.
+// Spec is the body of a World manifest. docs/reference/manifests.md explains each field.
 type Spec struct {
 	Game    string            `json:"game"`
 	Node    string            `json:"node,omitempty"`

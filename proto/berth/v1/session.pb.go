@@ -566,7 +566,7 @@ type SearchSessionsRequest struct {
 	Fleet string `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
 	// Empty means every region.
 	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
-	// Such as "hasAvailablePlayerSessions = true AND gameSessionProperties.map = 'dm1'". docs/search.md has the grammar.
+	// Such as "hasAvailablePlayerSessions = true AND gameSessionProperties.map = 'dm1'". docs/reference/sessions.md has the grammar.
 	Filter string `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
 	// Such as "playerSessionCount DESC". The default is oldest first.
 	Sort string `protobuf:"bytes,4,opt,name=sort,proto3" json:"sort,omitempty"`

@@ -1,4 +1,4 @@
-// Package matchtest judges matches by the readings of docs/rule-sets.md, plainly and slowly.
+// Package matchtest judges matches by the readings of docs/reference/rule-sets.md, plainly and slowly.
 // It reads the text of a rule set itself and shares no logic with the parser or the matcher, so it catches the mistakes of both.
 //
 // The package's tests hold the matcher to this checker, on seeded random rule sets and pools. For a longer run:

@@ -1,4 +1,4 @@
-// The WebSocket protocol between `connect` and `defineServer`. docs/typescript.md describes it for other clients.
+// The WebSocket protocol between `connect` and `defineServer`. docs/reference/sdks.md describes it for other clients.
 
 import type { Data, Farewell } from "./types.js";
 

@@ -322,7 +322,7 @@ export type SearchSessionsRequest = Message<"berth.v1.SearchSessionsRequest"> & 
   region: string;
 
   /**
-   * Such as "hasAvailablePlayerSessions = true AND gameSessionProperties.map = 'dm1'". docs/search.md has the grammar.
+   * Such as "hasAvailablePlayerSessions = true AND gameSessionProperties.map = 'dm1'". docs/reference/sessions.md has the grammar.
    *
    * @generated from field: string filter = 3;
    */
