@@ -85,11 +85,11 @@ func newRoot() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run Berth:", []*cobra.Command{upCommand(), controlCommand(), agentCommand()}},
-		{"Host sessions:", []*cobra.Command{pushCommand(), applyCommand(), rolloutCommand(), spawnCommand(), abortCommand(), searchCommand(), reserveCommand(), acceptCommand(), updateCommand(), kickCommand(), endCommand()}},
+		{"Host sessions:", []*cobra.Command{pushCommand(), applyCommand(), rolloutCommand(), scaleCommand(), spawnCommand(), abortCommand(), searchCommand(), reserveCommand(), acceptCommand(), updateCommand(), kickCommand(), endCommand()}},
 		{"Match players:", []*cobra.Command{queueCommand(), explainCommand(), rejectCommand(), cancelCommand(), rulesCommand()}},
-		{"Host worlds:", []*cobra.Command{worldCommand(), doctorCommand()}},
+		{"Host worlds:", []*cobra.Command{worldCommand(), promoteCommand(), doctorCommand()}},
 		{"Play on a LAN:", []*cobra.Command{lanCommand()}},
-		{"Look:", []*cobra.Command{getCommand(), describeCommand(), logsCommand(), eventsCommand(), auditCommand(), usageCommand()}},
+		{"Look:", []*cobra.Command{consoleCommand(), getCommand(), describeCommand(), logsCommand(), eventsCommand(), auditCommand(), usageCommand()}},
 		{"Operate:", []*cobra.Command{drainCommand(), backupCommand(), restoreCommand(), restartCommand(), tagCommand(), deleteCommand(), tokenCommand(), projectCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

@@ -79,7 +79,7 @@ func tokenCommand() *cobra.Command {
 			"  eval \"$(berth token create --role backend --access-key)\"",
 		check: func([]string) error {
 			if request.Role = strings.ToLower(request.GetRole()); request.GetRole() == "" {
-				return usagef("--role is required: operator, backend, player, node or monitor")
+				return usagef("--role is required: operator, backend, viewer, player, node or monitor")
 			}
 			if request.GetRole() == "player" && request.GetPlayer() == "" {
 				return usagef("a player token needs --player")
@@ -104,7 +104,7 @@ func tokenCommand() *cobra.Command {
 			return in.report(response, "%s", response.GetSecret())
 		},
 	}.build()
-	create.Flags().StringVar(&request.Role, "role", "", "the `ROLE`: operator, backend, player, node or monitor")
+	create.Flags().StringVar(&request.Role, "role", "", "the `ROLE`: operator, backend, viewer, player, node or monitor")
 	create.Flags().StringVar(&request.Name, "name", "", "a `LABEL` for people")
 	create.Flags().StringVar(&request.Player, "player", "", "the `PLAYER` that a player token speaks for")
 	create.Flags().StringArrayVar(&attributes, "attribute", nil, attributeUsage+"the token's own player")

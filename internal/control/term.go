@@ -50,7 +50,7 @@ func (in installation) begin(ctx context.Context, db store.Store, files store.Fi
 	b := api.Backend{
 		Engine: loop, Store: db, Files: source, Snapshots: source, Keyring: &auth.Keyring{Master: in.master},
 		Hub: nodes.NewHub(loop, db, shelf, in.games), Shelf: shelf, Watches: &engine.Watches{}, Pools: matcher.New(loop),
-		Trail: audit.NewTrail(loop),
+		Trail: audit.NewTrail(loop), Links: &auth.Links{},
 	}
 	b.Hub.Builds = builds.NewDepot(source, loop)
 	courier := notify.NewCourier(loop, b.Keyring.SigningKey, notify.Usual)

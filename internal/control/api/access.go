@@ -157,6 +157,11 @@ func (a accessService) RevokeToken(ctx context.Context, request *berthv1.RevokeT
 	return &berthv1.RevokeTokenResponse{Token: tokenMessage(token)}, err
 }
 
+func (a accessService) CreateSignInLink(ctx context.Context, _ *berthv1.CreateSignInLinkRequest) (*berthv1.CreateSignInLinkResponse, error) {
+	path, expiry, err := a.Links.Create(auth.LoginOf(ctx))
+	return &berthv1.CreateSignInLinkResponse{Path: path, ExpireTime: rpc.Time(expiry)}, err
+}
+
 func (a accessService) GetSigningKey(ctx context.Context, _ *berthv1.GetSigningKeyRequest) (*berthv1.GetSigningKeyResponse, error) {
 	return &berthv1.GetSigningKeyResponse{Key: "whsec_" + base64.StdEncoding.EncodeToString(a.Keyring.SigningKey(auth.Caller(ctx).Project))}, nil
 }

@@ -2,7 +2,6 @@
 package api
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,6 +37,7 @@ type Backend struct {
 	Files     store.Files
 	Snapshots *snapshot.Source
 	Keyring   *auth.Keyring
+	Links     *auth.Links
 	Trail     *audit.Trail
 	Metrics   *metrics.Metrics
 	Hub       *nodes.Hub
@@ -53,10 +53,12 @@ type audience struct {
 }
 
 var (
-	admins    = audience{roles: []access.Role{access.Operator}, admin: true}
-	operators = audience{roles: []access.Role{access.Operator}}
-	backends  = audience{roles: []access.Role{access.Operator, access.Backend}}
-	players   = audience{roles: []access.Role{access.Operator, access.Backend, access.Player}}
+	admins            = audience{roles: []access.Role{access.Operator}, admin: true}
+	operators         = audience{roles: []access.Role{access.Operator}}
+	backends          = audience{roles: []access.Role{access.Operator, access.Backend}}
+	players           = audience{roles: []access.Role{access.Operator, access.Backend, access.Player}}
+	viewers           = audience{roles: []access.Role{access.Operator, access.Backend, access.Viewer}}
+	playersAndViewers = audience{roles: []access.Role{access.Operator, access.Backend, access.Viewer, access.Player}}
 )
 
 // audiences lists every route. One that is missing here cannot be called.
@@ -79,9 +81,10 @@ var audiences = map[string]audience{
 	services.AccessServiceGetSigningKeyProcedure: operators,
 
 	services.AccessServiceListAuditEntriesProcedure: operators,
+	services.AccessServiceCreateSignInLinkProcedure: viewers,
 
-	services.NodeServiceGetNodeProcedure:        backends,
-	services.NodeServiceListNodesProcedure:      backends,
+	services.NodeServiceGetNodeProcedure:        viewers,
+	services.NodeServiceListNodesProcedure:      viewers,
 	services.NodeServiceDrainNodeProcedure:      admins,
 	services.NodeServiceUndrainNodeProcedure:    admins,
 	services.NodeServiceDeleteNodeProcedure:     admins,
@@ -91,58 +94,61 @@ var audiences = map[string]audience{
 	services.FleetServiceGetGameProcedure:     operators,
 	services.FleetServiceListGamesProcedure:   operators,
 	services.FleetServiceDeleteGameProcedure:  operators,
-	services.FleetServiceGetFleetProcedure:    backends,
-	services.FleetServiceListFleetsProcedure:  backends,
+	services.FleetServiceGetFleetProcedure:    viewers,
+	services.FleetServiceListFleetsProcedure:  viewers,
 	services.FleetServiceDeleteFleetProcedure: operators,
 	services.FleetServiceUndoRolloutProcedure: operators,
 	services.FleetServiceCreateBuildProcedure: operators,
 	services.FleetServiceUploadBuildProcedure: operators,
 
-	services.CatalogServiceGetResourceProcedure:    backends,
-	services.CatalogServiceListResourcesProcedure:  backends,
+	services.FleetServiceScaleFleetProcedure:      operators,
+	services.FleetServicePromoteTemplateProcedure: operators,
+
+	services.CatalogServiceGetResourceProcedure:    viewers,
+	services.CatalogServiceListResourcesProcedure:  viewers,
 	services.CatalogServiceTagResourceProcedure:    operators,
 	services.CatalogServiceDeleteResourceProcedure: operators,
 
-	services.ServerServiceGetServerProcedure:   backends,
-	services.ServerServiceListServersProcedure: backends,
+	services.ServerServiceGetServerProcedure:   viewers,
+	services.ServerServiceListServersProcedure: viewers,
 	services.ServerServiceStopServerProcedure:  operators,
 	services.ServerServiceReadLogsProcedure:    operators,
 
 	services.PlacementServiceCreatePlacementProcedure:     players,
-	services.PlacementServiceGetPlacementProcedure:        players,
-	services.PlacementServiceListPlacementsProcedure:      players,
-	services.PlacementServiceWatchPlacementProcedure:      players,
+	services.PlacementServiceGetPlacementProcedure:        playersAndViewers,
+	services.PlacementServiceListPlacementsProcedure:      playersAndViewers,
+	services.PlacementServiceWatchPlacementProcedure:      playersAndViewers,
 	services.PlacementServiceAbortPlacementProcedure:      players,
 	services.PlacementServiceGetFinalizationDataProcedure: players,
 
-	services.SessionServiceGetSessionProcedure:     players,
-	services.SessionServiceListSessionsProcedure:   players,
-	services.SessionServiceSearchSessionsProcedure: players,
+	services.SessionServiceGetSessionProcedure:     playersAndViewers,
+	services.SessionServiceListSessionsProcedure:   playersAndViewers,
+	services.SessionServiceSearchSessionsProcedure: playersAndViewers,
 	services.SessionServiceUpdateSessionProcedure:  backends,
 	services.SessionServiceEndSessionProcedure:     backends,
 	services.SessionServiceReserveSeatsProcedure:   players,
-	services.SessionServiceGetSeatProcedure:        players,
-	services.SessionServiceListSeatsProcedure:      players,
+	services.SessionServiceGetSeatProcedure:        playersAndViewers,
+	services.SessionServiceListSeatsProcedure:      playersAndViewers,
 	services.SessionServiceAcceptSeatProcedure:     backends,
 	services.SessionServiceRemoveSeatProcedure:     backends,
 	services.SessionServiceKickPlayerProcedure:     backends,
 
 	services.MatchmakingServiceCreateTicketProcedure:         players,
-	services.MatchmakingServiceGetTicketProcedure:            players,
-	services.MatchmakingServiceListTicketsProcedure:          players,
-	services.MatchmakingServiceWatchTicketProcedure:          players,
+	services.MatchmakingServiceGetTicketProcedure:            playersAndViewers,
+	services.MatchmakingServiceListTicketsProcedure:          playersAndViewers,
+	services.MatchmakingServiceWatchTicketProcedure:          playersAndViewers,
 	services.MatchmakingServiceCancelTicketProcedure:         players,
 	services.MatchmakingServiceAcceptMatchProcedure:          players,
 	services.MatchmakingServiceCreateBackfillTicketProcedure: backends,
-	services.MatchmakingServiceExplainTicketProcedure:        backends,
-	services.MatchmakingServiceGetMatchProcedure:             backends,
-	services.MatchmakingServiceListMatchesProcedure:          backends,
-	services.MatchmakingServiceGetMatchmakerProcedure:        backends,
-	services.MatchmakingServiceListMatchmakersProcedure:      backends,
+	services.MatchmakingServiceExplainTicketProcedure:        viewers,
+	services.MatchmakingServiceGetMatchProcedure:             viewers,
+	services.MatchmakingServiceListMatchesProcedure:          viewers,
+	services.MatchmakingServiceGetMatchmakerProcedure:        viewers,
+	services.MatchmakingServiceListMatchmakersProcedure:      viewers,
 	services.MatchmakingServiceDeleteMatchmakerProcedure:     operators,
 
-	services.WorldServiceGetWorldProcedure:        backends,
-	services.WorldServiceListWorldsProcedure:      backends,
+	services.WorldServiceGetWorldProcedure:        viewers,
+	services.WorldServiceListWorldsProcedure:      viewers,
 	services.WorldServiceWakeWorldProcedure:       backends,
 	services.WorldServiceSleepWorldProcedure:      backends,
 	services.WorldServiceStartWorldProcedure:      operators,
@@ -156,15 +162,15 @@ var audiences = map[string]audience{
 	services.WorldServiceDeleteBackupProcedure:    operators,
 	services.WorldServiceRestoreWorldProcedure:    operators,
 
-	services.PresenceServiceGetConnectionProcedure:      backends,
-	services.PresenceServiceListConnectionsProcedure:    backends,
-	services.PresenceServiceGetPlayerSessionProcedure:   backends,
-	services.PresenceServiceListPlayerSessionsProcedure: backends,
-	services.PresenceServiceGetPresenceProcedure:        backends,
-	services.PresenceServiceListPresenceProcedure:       backends,
-	services.PresenceServiceGetUsageProcedure:           backends,
+	services.PresenceServiceGetConnectionProcedure:      viewers,
+	services.PresenceServiceListConnectionsProcedure:    viewers,
+	services.PresenceServiceGetPlayerSessionProcedure:   viewers,
+	services.PresenceServiceListPlayerSessionsProcedure: viewers,
+	services.PresenceServiceGetPresenceProcedure:        viewers,
+	services.PresenceServiceListPresenceProcedure:       viewers,
+	services.PresenceServiceGetUsageProcedure:           viewers,
 
-	services.EventServiceWatchEventsProcedure: backends,
+	services.EventServiceWatchEventsProcedure: viewers,
 }
 
 // Handler serves the whole API, and the agents' connections.
@@ -216,7 +222,7 @@ func (b Backend) guard(next http.Handler, playersOnly bool) http.Handler {
 			return
 		}
 		defer release()
-		if err := authorize(ctx, allowed, r.URL.Path, playersOnly); err != nil {
+		if err := authorize(auth.Caller(ctx), allowed, r.URL.Path, playersOnly); err != nil {
 			rpc.Refuse(w, r, err)
 			return
 		}
@@ -224,8 +230,13 @@ func (b Backend) guard(next http.Handler, playersOnly bool) http.Handler {
 	})
 }
 
-func authorize(ctx context.Context, allowed audience, path string, playersOnly bool) error {
-	caller, call := auth.Caller(ctx), path[strings.LastIndexByte(path, '/')+1:]
+// Permit returns the refusal that a caller would get for a procedure, if any.
+func Permit(caller access.Caller, procedure string) error {
+	return authorize(caller, audiences[procedure], procedure, false)
+}
+
+func authorize(caller access.Caller, allowed audience, path string, playersOnly bool) error {
+	call := path[strings.LastIndexByte(path, '/')+1:]
 	switch {
 	case playersOnly && caller.Role != access.Player:
 		return fault.Forbidden.Errorf("this listener serves player tokens only")

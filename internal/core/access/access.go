@@ -35,6 +35,8 @@ const (
 	Player   Role = "player"
 	Node     Role = "node"
 	Server   Role = "server"
+	// Viewer reads what a backend can, and changes nothing.
+	Viewer Role = "viewer"
 	// Monitor reads the metrics, and nothing else.
 	Monitor Role = "monitor"
 )

@@ -110,9 +110,9 @@ type TokenRequest struct {
 }
 
 func (r TokenRequest) check(caller access.Caller) error {
-	roles := []string{string(access.Operator), string(access.Backend), string(access.Player), string(access.Node), string(access.Monitor)}
+	roles := []string{string(access.Operator), string(access.Backend), string(access.Viewer), string(access.Player), string(access.Node), string(access.Monitor)}
 	switch r.Role {
-	case access.Operator, access.Backend, access.Monitor:
+	case access.Operator, access.Backend, access.Viewer, access.Monitor:
 	case access.Node:
 		if !caller.Admin || caller.Project != access.DefaultProject {
 			return fault.Forbidden.Errorf("nodes serve every project, so their tokens are made in the default project, by its operators")

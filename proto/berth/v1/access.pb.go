@@ -91,7 +91,7 @@ type Token struct {
 	// active, revoked or expired.
 	State  string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
-	// operator, backend, player or node.
+	// operator, backend, viewer, player, node or monitor.
 	Role       string                 `protobuf:"bytes,4,opt,name=role,proto3" json:"role,omitempty"`
 	Name       string                 `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	Player     string                 `protobuf:"bytes,6,opt,name=player,proto3" json:"player,omitempty"`
@@ -1031,6 +1031,95 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
+type CreateSignInLinkRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInLinkRequest) Reset() {
+	*x = CreateSignInLinkRequest{}
+	mi := &file_berth_v1_access_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInLinkRequest) ProtoMessage() {}
+
+func (x *CreateSignInLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInLinkRequest.ProtoReflect.Descriptor instead.
+func (*CreateSignInLinkRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{18}
+}
+
+type CreateSignInLinkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Follows control's URL. It is as secret as the token.
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInLinkResponse) Reset() {
+	*x = CreateSignInLinkResponse{}
+	mi := &file_berth_v1_access_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInLinkResponse) ProtoMessage() {}
+
+func (x *CreateSignInLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_access_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInLinkResponse.ProtoReflect.Descriptor instead.
+func (*CreateSignInLinkResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *CreateSignInLinkResponse) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *CreateSignInLinkResponse) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
 type GetSigningKeyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1039,7 +1128,7 @@ type GetSigningKeyRequest struct {
 
 func (x *GetSigningKeyRequest) Reset() {
 	*x = GetSigningKeyRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[18]
+	mi := &file_berth_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1140,7 @@ func (x *GetSigningKeyRequest) String() string {
 func (*GetSigningKeyRequest) ProtoMessage() {}
 
 func (x *GetSigningKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[18]
+	mi := &file_berth_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1153,7 @@ func (x *GetSigningKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSigningKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetSigningKeyRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 type GetSigningKeyResponse struct {
@@ -1077,7 +1166,7 @@ type GetSigningKeyResponse struct {
 
 func (x *GetSigningKeyResponse) Reset() {
 	*x = GetSigningKeyResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[19]
+	mi := &file_berth_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1178,7 @@ func (x *GetSigningKeyResponse) String() string {
 func (*GetSigningKeyResponse) ProtoMessage() {}
 
 func (x *GetSigningKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[19]
+	mi := &file_berth_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1191,7 @@ func (x *GetSigningKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSigningKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetSigningKeyResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetSigningKeyResponse) GetKey() string {
@@ -1139,7 +1228,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_berth_v1_access_proto_msgTypes[20]
+	mi := &file_berth_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1240,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[20]
+	mi := &file_berth_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1253,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AuditEntry) GetId() string {
@@ -1255,7 +1344,7 @@ type ListAuditEntriesRequest struct {
 
 func (x *ListAuditEntriesRequest) Reset() {
 	*x = ListAuditEntriesRequest{}
-	mi := &file_berth_v1_access_proto_msgTypes[21]
+	mi := &file_berth_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1356,7 @@ func (x *ListAuditEntriesRequest) String() string {
 func (*ListAuditEntriesRequest) ProtoMessage() {}
 
 func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[21]
+	mi := &file_berth_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1369,7 @@ func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEntriesRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditEntriesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListAuditEntriesRequest) GetToken() string {
@@ -1307,7 +1396,7 @@ type ListAuditEntriesResponse struct {
 
 func (x *ListAuditEntriesResponse) Reset() {
 	*x = ListAuditEntriesResponse{}
-	mi := &file_berth_v1_access_proto_msgTypes[22]
+	mi := &file_berth_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1408,7 @@ func (x *ListAuditEntriesResponse) String() string {
 func (*ListAuditEntriesResponse) ProtoMessage() {}
 
 func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_access_proto_msgTypes[22]
+	mi := &file_berth_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1421,7 @@ func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEntriesResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditEntriesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListAuditEntriesResponse) GetEntries() []*AuditEntry {
@@ -1424,7 +1513,12 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"<\n" +
 	"\x13RevokeTokenResponse\x12%\n" +
-	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token\"\x16\n" +
+	"\x05token\x18\x01 \x01(\v2\x0f.berth.v1.TokenR\x05token\"\x19\n" +
+	"\x17CreateSignInLinkRequest\"k\n" +
+	"\x18CreateSignInLinkResponse\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12;\n" +
+	"\vexpire_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"\x16\n" +
 	"\x14GetSigningKeyRequest\")\n" +
 	"\x15GetSigningKeyResponse\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\"\x8f\x03\n" +
@@ -1451,7 +1545,7 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\x04page\x18\x02 \x01(\v2\x0e.berth.v1.PageR\x04page\"r\n" +
 	"\x18ListAuditEntriesResponse\x12.\n" +
 	"\aentries\x18\x01 \x03(\v2\x14.berth.v1.AuditEntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\xa5\x06\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\x80\a\n" +
 	"\rAccessService\x12P\n" +
 	"\rCreateProject\x12\x1e.berth.v1.CreateProjectRequest\x1a\x1f.berth.v1.CreateProjectResponse\x12M\n" +
 	"\fListProjects\x12\x1d.berth.v1.ListProjectsRequest\x1a\x1e.berth.v1.ListProjectsResponse\x12P\n" +
@@ -1461,7 +1555,8 @@ const file_berth_v1_access_proto_rawDesc = "" +
 	"\bGetToken\x12\x19.berth.v1.GetTokenRequest\x1a\x1a.berth.v1.GetTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.berth.v1.ListTokensRequest\x1a\x1c.berth.v1.ListTokensResponse\x12J\n" +
-	"\vRevokeToken\x12\x1c.berth.v1.RevokeTokenRequest\x1a\x1d.berth.v1.RevokeTokenResponse\x12P\n" +
+	"\vRevokeToken\x12\x1c.berth.v1.RevokeTokenRequest\x1a\x1d.berth.v1.RevokeTokenResponse\x12Y\n" +
+	"\x10CreateSignInLink\x12!.berth.v1.CreateSignInLinkRequest\x1a\".berth.v1.CreateSignInLinkResponse\x12P\n" +
 	"\rGetSigningKey\x12\x1e.berth.v1.GetSigningKeyRequest\x1a\x1f.berth.v1.GetSigningKeyResponse\x12Y\n" +
 	"\x10ListAuditEntries\x12!.berth.v1.ListAuditEntriesRequest\x1a\".berth.v1.ListAuditEntriesResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
 
@@ -1477,7 +1572,7 @@ func file_berth_v1_access_proto_rawDescGZIP() []byte {
 	return file_berth_v1_access_proto_rawDescData
 }
 
-var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_berth_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_berth_v1_access_proto_goTypes = []any{
 	(*Project)(nil),                  // 0: berth.v1.Project
 	(*Token)(nil),                    // 1: berth.v1.Token
@@ -1497,66 +1592,71 @@ var file_berth_v1_access_proto_goTypes = []any{
 	(*ListTokensResponse)(nil),       // 15: berth.v1.ListTokensResponse
 	(*RevokeTokenRequest)(nil),       // 16: berth.v1.RevokeTokenRequest
 	(*RevokeTokenResponse)(nil),      // 17: berth.v1.RevokeTokenResponse
-	(*GetSigningKeyRequest)(nil),     // 18: berth.v1.GetSigningKeyRequest
-	(*GetSigningKeyResponse)(nil),    // 19: berth.v1.GetSigningKeyResponse
-	(*AuditEntry)(nil),               // 20: berth.v1.AuditEntry
-	(*ListAuditEntriesRequest)(nil),  // 21: berth.v1.ListAuditEntriesRequest
-	(*ListAuditEntriesResponse)(nil), // 22: berth.v1.ListAuditEntriesResponse
-	nil,                              // 23: berth.v1.AuditEntry.TargetEntry
-	(*timestamppb.Timestamp)(nil),    // 24: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),          // 25: google.protobuf.Struct
-	(*TeamPlayer)(nil),               // 26: berth.v1.TeamPlayer
-	(*durationpb.Duration)(nil),      // 27: google.protobuf.Duration
-	(*Filter)(nil),                   // 28: berth.v1.Filter
-	(*Page)(nil),                     // 29: berth.v1.Page
+	(*CreateSignInLinkRequest)(nil),  // 18: berth.v1.CreateSignInLinkRequest
+	(*CreateSignInLinkResponse)(nil), // 19: berth.v1.CreateSignInLinkResponse
+	(*GetSigningKeyRequest)(nil),     // 20: berth.v1.GetSigningKeyRequest
+	(*GetSigningKeyResponse)(nil),    // 21: berth.v1.GetSigningKeyResponse
+	(*AuditEntry)(nil),               // 22: berth.v1.AuditEntry
+	(*ListAuditEntriesRequest)(nil),  // 23: berth.v1.ListAuditEntriesRequest
+	(*ListAuditEntriesResponse)(nil), // 24: berth.v1.ListAuditEntriesResponse
+	nil,                              // 25: berth.v1.AuditEntry.TargetEntry
+	(*timestamppb.Timestamp)(nil),    // 26: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),          // 27: google.protobuf.Struct
+	(*TeamPlayer)(nil),               // 28: berth.v1.TeamPlayer
+	(*durationpb.Duration)(nil),      // 29: google.protobuf.Duration
+	(*Filter)(nil),                   // 30: berth.v1.Filter
+	(*Page)(nil),                     // 31: berth.v1.Page
 }
 var file_berth_v1_access_proto_depIdxs = []int32{
-	24, // 0: berth.v1.Project.create_time:type_name -> google.protobuf.Timestamp
-	24, // 1: berth.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	24, // 2: berth.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	25, // 3: berth.v1.Token.attributes:type_name -> google.protobuf.Struct
-	26, // 4: berth.v1.Token.party:type_name -> berth.v1.TeamPlayer
+	26, // 0: berth.v1.Project.create_time:type_name -> google.protobuf.Timestamp
+	26, // 1: berth.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	26, // 2: berth.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	27, // 3: berth.v1.Token.attributes:type_name -> google.protobuf.Struct
+	28, // 4: berth.v1.Token.party:type_name -> berth.v1.TeamPlayer
 	0,  // 5: berth.v1.CreateProjectResponse.project:type_name -> berth.v1.Project
 	0,  // 6: berth.v1.ListProjectsResponse.projects:type_name -> berth.v1.Project
 	0,  // 7: berth.v1.UpdateProjectResponse.project:type_name -> berth.v1.Project
-	27, // 8: berth.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
-	25, // 9: berth.v1.CreateTokenRequest.attributes:type_name -> google.protobuf.Struct
-	26, // 10: berth.v1.CreateTokenRequest.party:type_name -> berth.v1.TeamPlayer
+	29, // 8: berth.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
+	27, // 9: berth.v1.CreateTokenRequest.attributes:type_name -> google.protobuf.Struct
+	28, // 10: berth.v1.CreateTokenRequest.party:type_name -> berth.v1.TeamPlayer
 	1,  // 11: berth.v1.CreateTokenResponse.token:type_name -> berth.v1.Token
 	1,  // 12: berth.v1.GetTokenResponse.token:type_name -> berth.v1.Token
-	28, // 13: berth.v1.ListTokensRequest.filter:type_name -> berth.v1.Filter
-	29, // 14: berth.v1.ListTokensRequest.page:type_name -> berth.v1.Page
+	30, // 13: berth.v1.ListTokensRequest.filter:type_name -> berth.v1.Filter
+	31, // 14: berth.v1.ListTokensRequest.page:type_name -> berth.v1.Page
 	1,  // 15: berth.v1.ListTokensResponse.tokens:type_name -> berth.v1.Token
 	1,  // 16: berth.v1.RevokeTokenResponse.token:type_name -> berth.v1.Token
-	24, // 17: berth.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	23, // 18: berth.v1.AuditEntry.target:type_name -> berth.v1.AuditEntry.TargetEntry
-	29, // 19: berth.v1.ListAuditEntriesRequest.page:type_name -> berth.v1.Page
-	20, // 20: berth.v1.ListAuditEntriesResponse.entries:type_name -> berth.v1.AuditEntry
-	2,  // 21: berth.v1.AccessService.CreateProject:input_type -> berth.v1.CreateProjectRequest
-	4,  // 22: berth.v1.AccessService.ListProjects:input_type -> berth.v1.ListProjectsRequest
-	6,  // 23: berth.v1.AccessService.UpdateProject:input_type -> berth.v1.UpdateProjectRequest
-	8,  // 24: berth.v1.AccessService.DeleteProject:input_type -> berth.v1.DeleteProjectRequest
-	10, // 25: berth.v1.AccessService.CreateToken:input_type -> berth.v1.CreateTokenRequest
-	12, // 26: berth.v1.AccessService.GetToken:input_type -> berth.v1.GetTokenRequest
-	14, // 27: berth.v1.AccessService.ListTokens:input_type -> berth.v1.ListTokensRequest
-	16, // 28: berth.v1.AccessService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
-	18, // 29: berth.v1.AccessService.GetSigningKey:input_type -> berth.v1.GetSigningKeyRequest
-	21, // 30: berth.v1.AccessService.ListAuditEntries:input_type -> berth.v1.ListAuditEntriesRequest
-	3,  // 31: berth.v1.AccessService.CreateProject:output_type -> berth.v1.CreateProjectResponse
-	5,  // 32: berth.v1.AccessService.ListProjects:output_type -> berth.v1.ListProjectsResponse
-	7,  // 33: berth.v1.AccessService.UpdateProject:output_type -> berth.v1.UpdateProjectResponse
-	9,  // 34: berth.v1.AccessService.DeleteProject:output_type -> berth.v1.DeleteProjectResponse
-	11, // 35: berth.v1.AccessService.CreateToken:output_type -> berth.v1.CreateTokenResponse
-	13, // 36: berth.v1.AccessService.GetToken:output_type -> berth.v1.GetTokenResponse
-	15, // 37: berth.v1.AccessService.ListTokens:output_type -> berth.v1.ListTokensResponse
-	17, // 38: berth.v1.AccessService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
-	19, // 39: berth.v1.AccessService.GetSigningKey:output_type -> berth.v1.GetSigningKeyResponse
-	22, // 40: berth.v1.AccessService.ListAuditEntries:output_type -> berth.v1.ListAuditEntriesResponse
-	31, // [31:41] is the sub-list for method output_type
-	21, // [21:31] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	26, // 17: berth.v1.CreateSignInLinkResponse.expire_time:type_name -> google.protobuf.Timestamp
+	26, // 18: berth.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	25, // 19: berth.v1.AuditEntry.target:type_name -> berth.v1.AuditEntry.TargetEntry
+	31, // 20: berth.v1.ListAuditEntriesRequest.page:type_name -> berth.v1.Page
+	22, // 21: berth.v1.ListAuditEntriesResponse.entries:type_name -> berth.v1.AuditEntry
+	2,  // 22: berth.v1.AccessService.CreateProject:input_type -> berth.v1.CreateProjectRequest
+	4,  // 23: berth.v1.AccessService.ListProjects:input_type -> berth.v1.ListProjectsRequest
+	6,  // 24: berth.v1.AccessService.UpdateProject:input_type -> berth.v1.UpdateProjectRequest
+	8,  // 25: berth.v1.AccessService.DeleteProject:input_type -> berth.v1.DeleteProjectRequest
+	10, // 26: berth.v1.AccessService.CreateToken:input_type -> berth.v1.CreateTokenRequest
+	12, // 27: berth.v1.AccessService.GetToken:input_type -> berth.v1.GetTokenRequest
+	14, // 28: berth.v1.AccessService.ListTokens:input_type -> berth.v1.ListTokensRequest
+	16, // 29: berth.v1.AccessService.RevokeToken:input_type -> berth.v1.RevokeTokenRequest
+	18, // 30: berth.v1.AccessService.CreateSignInLink:input_type -> berth.v1.CreateSignInLinkRequest
+	20, // 31: berth.v1.AccessService.GetSigningKey:input_type -> berth.v1.GetSigningKeyRequest
+	23, // 32: berth.v1.AccessService.ListAuditEntries:input_type -> berth.v1.ListAuditEntriesRequest
+	3,  // 33: berth.v1.AccessService.CreateProject:output_type -> berth.v1.CreateProjectResponse
+	5,  // 34: berth.v1.AccessService.ListProjects:output_type -> berth.v1.ListProjectsResponse
+	7,  // 35: berth.v1.AccessService.UpdateProject:output_type -> berth.v1.UpdateProjectResponse
+	9,  // 36: berth.v1.AccessService.DeleteProject:output_type -> berth.v1.DeleteProjectResponse
+	11, // 37: berth.v1.AccessService.CreateToken:output_type -> berth.v1.CreateTokenResponse
+	13, // 38: berth.v1.AccessService.GetToken:output_type -> berth.v1.GetTokenResponse
+	15, // 39: berth.v1.AccessService.ListTokens:output_type -> berth.v1.ListTokensResponse
+	17, // 40: berth.v1.AccessService.RevokeToken:output_type -> berth.v1.RevokeTokenResponse
+	19, // 41: berth.v1.AccessService.CreateSignInLink:output_type -> berth.v1.CreateSignInLinkResponse
+	21, // 42: berth.v1.AccessService.GetSigningKey:output_type -> berth.v1.GetSigningKeyResponse
+	24, // 43: berth.v1.AccessService.ListAuditEntries:output_type -> berth.v1.ListAuditEntriesResponse
+	33, // [33:44] is the sub-list for method output_type
+	22, // [22:33] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_access_proto_init() }
@@ -1573,7 +1673,7 @@ func file_berth_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_access_proto_rawDesc), len(file_berth_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

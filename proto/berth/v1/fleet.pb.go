@@ -937,6 +937,104 @@ func (*DeleteGameResponse) Descriptor() ([]byte, []int) {
 	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
+type PromoteTemplateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A game's or a preset's.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromoteTemplateRequest) Reset() {
+	*x = PromoteTemplateRequest{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromoteTemplateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromoteTemplateRequest) ProtoMessage() {}
+
+func (x *PromoteTemplateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromoteTemplateRequest.ProtoReflect.Descriptor instead.
+func (*PromoteTemplateRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PromoteTemplateRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type PromoteTemplateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Game  *Game                  `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
+	// What the change does not reach.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromoteTemplateResponse) Reset() {
+	*x = PromoteTemplateResponse{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromoteTemplateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromoteTemplateResponse) ProtoMessage() {}
+
+func (x *PromoteTemplateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromoteTemplateResponse.ProtoReflect.Descriptor instead.
+func (*PromoteTemplateResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *PromoteTemplateResponse) GetGame() *Game {
+	if x != nil {
+		return x.Game
+	}
+	return nil
+}
+
+func (x *PromoteTemplateResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 type GetFleetRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -946,7 +1044,7 @@ type GetFleetRequest struct {
 
 func (x *GetFleetRequest) Reset() {
 	*x = GetFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	mi := &file_berth_v1_fleet_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1056,7 @@ func (x *GetFleetRequest) String() string {
 func (*GetFleetRequest) ProtoMessage() {}
 
 func (x *GetFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	mi := &file_berth_v1_fleet_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1069,7 @@ func (x *GetFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFleetRequest.ProtoReflect.Descriptor instead.
 func (*GetFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetFleetRequest) GetName() string {
@@ -990,7 +1088,7 @@ type GetFleetResponse struct {
 
 func (x *GetFleetResponse) Reset() {
 	*x = GetFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	mi := &file_berth_v1_fleet_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1100,7 @@ func (x *GetFleetResponse) String() string {
 func (*GetFleetResponse) ProtoMessage() {}
 
 func (x *GetFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	mi := &file_berth_v1_fleet_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1113,7 @@ func (x *GetFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFleetResponse.ProtoReflect.Descriptor instead.
 func (*GetFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetFleetResponse) GetFleet() *Fleet {
@@ -1033,7 +1131,7 @@ type ListFleetsRequest struct {
 
 func (x *ListFleetsRequest) Reset() {
 	*x = ListFleetsRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[16]
+	mi := &file_berth_v1_fleet_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1143,7 @@ func (x *ListFleetsRequest) String() string {
 func (*ListFleetsRequest) ProtoMessage() {}
 
 func (x *ListFleetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[16]
+	mi := &file_berth_v1_fleet_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1156,7 @@ func (x *ListFleetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetsRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{18}
 }
 
 type ListFleetsResponse struct {
@@ -1070,7 +1168,7 @@ type ListFleetsResponse struct {
 
 func (x *ListFleetsResponse) Reset() {
 	*x = ListFleetsResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[17]
+	mi := &file_berth_v1_fleet_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1180,7 @@ func (x *ListFleetsResponse) String() string {
 func (*ListFleetsResponse) ProtoMessage() {}
 
 func (x *ListFleetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[17]
+	mi := &file_berth_v1_fleet_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1193,7 @@ func (x *ListFleetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetsResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListFleetsResponse) GetFleets() []*Fleet {
@@ -1116,7 +1214,7 @@ type DeleteFleetRequest struct {
 
 func (x *DeleteFleetRequest) Reset() {
 	*x = DeleteFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[18]
+	mi := &file_berth_v1_fleet_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1226,7 @@ func (x *DeleteFleetRequest) String() string {
 func (*DeleteFleetRequest) ProtoMessage() {}
 
 func (x *DeleteFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[18]
+	mi := &file_berth_v1_fleet_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1239,7 @@ func (x *DeleteFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeleteFleetRequest) GetName() string {
@@ -1166,7 +1264,7 @@ type DeleteFleetResponse struct {
 
 func (x *DeleteFleetResponse) Reset() {
 	*x = DeleteFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[19]
+	mi := &file_berth_v1_fleet_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1276,7 @@ func (x *DeleteFleetResponse) String() string {
 func (*DeleteFleetResponse) ProtoMessage() {}
 
 func (x *DeleteFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[19]
+	mi := &file_berth_v1_fleet_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1289,121 @@ func (x *DeleteFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{21}
+}
+
+type ScaleFleetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What is absent stays as it is.
+	Warm          *int32 `protobuf:"varint,2,opt,name=warm,proto3,oneof" json:"warm,omitempty"`
+	Max           *int32 `protobuf:"varint,3,opt,name=max,proto3,oneof" json:"max,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScaleFleetRequest) Reset() {
+	*x = ScaleFleetRequest{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScaleFleetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScaleFleetRequest) ProtoMessage() {}
+
+func (x *ScaleFleetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScaleFleetRequest.ProtoReflect.Descriptor instead.
+func (*ScaleFleetRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ScaleFleetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ScaleFleetRequest) GetWarm() int32 {
+	if x != nil && x.Warm != nil {
+		return *x.Warm
+	}
+	return 0
+}
+
+func (x *ScaleFleetRequest) GetMax() int32 {
+	if x != nil && x.Max != nil {
+		return *x.Max
+	}
+	return 0
+}
+
+type ScaleFleetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Fleet *Fleet                 `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
+	// What the change does not reach.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScaleFleetResponse) Reset() {
+	*x = ScaleFleetResponse{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScaleFleetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScaleFleetResponse) ProtoMessage() {}
+
+func (x *ScaleFleetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScaleFleetResponse.ProtoReflect.Descriptor instead.
+func (*ScaleFleetResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ScaleFleetResponse) GetFleet() *Fleet {
+	if x != nil {
+		return x.Fleet
+	}
+	return nil
+}
+
+func (x *ScaleFleetResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 type UndoRolloutRequest struct {
@@ -1203,7 +1415,7 @@ type UndoRolloutRequest struct {
 
 func (x *UndoRolloutRequest) Reset() {
 	*x = UndoRolloutRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[20]
+	mi := &file_berth_v1_fleet_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1215,7 +1427,7 @@ func (x *UndoRolloutRequest) String() string {
 func (*UndoRolloutRequest) ProtoMessage() {}
 
 func (x *UndoRolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[20]
+	mi := &file_berth_v1_fleet_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1228,7 +1440,7 @@ func (x *UndoRolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRolloutRequest.ProtoReflect.Descriptor instead.
 func (*UndoRolloutRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *UndoRolloutRequest) GetFleet() string {
@@ -1247,7 +1459,7 @@ type UndoRolloutResponse struct {
 
 func (x *UndoRolloutResponse) Reset() {
 	*x = UndoRolloutResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[21]
+	mi := &file_berth_v1_fleet_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1259,7 +1471,7 @@ func (x *UndoRolloutResponse) String() string {
 func (*UndoRolloutResponse) ProtoMessage() {}
 
 func (x *UndoRolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[21]
+	mi := &file_berth_v1_fleet_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1272,7 +1484,7 @@ func (x *UndoRolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRolloutResponse.ProtoReflect.Descriptor instead.
 func (*UndoRolloutResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *UndoRolloutResponse) GetRollout() *Rollout {
@@ -1297,7 +1509,7 @@ type CreateBuildRequest struct {
 
 func (x *CreateBuildRequest) Reset() {
 	*x = CreateBuildRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	mi := &file_berth_v1_fleet_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1521,7 @@ func (x *CreateBuildRequest) String() string {
 func (*CreateBuildRequest) ProtoMessage() {}
 
 func (x *CreateBuildRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	mi := &file_berth_v1_fleet_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1534,7 @@ func (x *CreateBuildRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateBuildRequest.ProtoReflect.Descriptor instead.
 func (*CreateBuildRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CreateBuildRequest) GetName() string {
@@ -1362,7 +1574,7 @@ type CreateBuildResponse struct {
 
 func (x *CreateBuildResponse) Reset() {
 	*x = CreateBuildResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	mi := &file_berth_v1_fleet_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1586,7 @@ func (x *CreateBuildResponse) String() string {
 func (*CreateBuildResponse) ProtoMessage() {}
 
 func (x *CreateBuildResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	mi := &file_berth_v1_fleet_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1599,7 @@ func (x *CreateBuildResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateBuildResponse.ProtoReflect.Descriptor instead.
 func (*CreateBuildResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CreateBuildResponse) GetBuild() *Resource {
@@ -1409,7 +1621,7 @@ type UploadBuildRequest struct {
 
 func (x *UploadBuildRequest) Reset() {
 	*x = UploadBuildRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[24]
+	mi := &file_berth_v1_fleet_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1421,7 +1633,7 @@ func (x *UploadBuildRequest) String() string {
 func (*UploadBuildRequest) ProtoMessage() {}
 
 func (x *UploadBuildRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[24]
+	mi := &file_berth_v1_fleet_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1434,7 +1646,7 @@ func (x *UploadBuildRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadBuildRequest.ProtoReflect.Descriptor instead.
 func (*UploadBuildRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *UploadBuildRequest) GetId() string {
@@ -1468,7 +1680,7 @@ type UploadBuildResponse struct {
 
 func (x *UploadBuildResponse) Reset() {
 	*x = UploadBuildResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[25]
+	mi := &file_berth_v1_fleet_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1692,7 @@ func (x *UploadBuildResponse) String() string {
 func (*UploadBuildResponse) ProtoMessage() {}
 
 func (x *UploadBuildResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[25]
+	mi := &file_berth_v1_fleet_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1705,7 @@ func (x *UploadBuildResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadBuildResponse.ProtoReflect.Descriptor instead.
 func (*UploadBuildResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *UploadBuildResponse) GetBuild() *Resource {
@@ -1584,7 +1796,12 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x05games\x18\x01 \x03(\v2\x0e.berth.v1.GameR\x05games\"'\n" +
 	"\x11DeleteGameRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x14\n" +
-	"\x12DeleteGameResponse\"%\n" +
+	"\x12DeleteGameResponse\",\n" +
+	"\x16PromoteTemplateRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"Y\n" +
+	"\x17PromoteTemplateResponse\x12\"\n" +
+	"\x04game\x18\x01 \x01(\v2\x0e.berth.v1.GameR\x04game\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"%\n" +
 	"\x0fGetFleetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"9\n" +
 	"\x10GetFleetResponse\x12%\n" +
@@ -1595,7 +1812,16 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x12DeleteFleetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"\x15\n" +
-	"\x13DeleteFleetResponse\"*\n" +
+	"\x13DeleteFleetResponse\"h\n" +
+	"\x11ScaleFleetRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
+	"\x04warm\x18\x02 \x01(\x05H\x00R\x04warm\x88\x01\x01\x12\x15\n" +
+	"\x03max\x18\x03 \x01(\x05H\x01R\x03max\x88\x01\x01B\a\n" +
+	"\x05_warmB\x06\n" +
+	"\x04_max\"W\n" +
+	"\x12ScaleFleetResponse\x12%\n" +
+	"\x05fleet\x18\x01 \x01(\v2\x0f.berth.v1.FleetR\x05fleet\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"*\n" +
 	"\x12UndoRolloutRequest\x12\x14\n" +
 	"\x05fleet\x18\x01 \x01(\tR\x05fleet\"B\n" +
 	"\x13UndoRolloutResponse\x12+\n" +
@@ -1612,17 +1838,20 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\"?\n" +
 	"\x13UploadBuildResponse\x12(\n" +
-	"\x05build\x18\x01 \x01(\v2\x12.berth.v1.ResourceR\x05build2\xd3\x05\n" +
+	"\x05build\x18\x01 \x01(\v2\x12.berth.v1.ResourceR\x05build2\xf4\x06\n" +
 	"\fFleetService\x128\n" +
 	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12>\n" +
 	"\aGetGame\x12\x18.berth.v1.GetGameRequest\x1a\x19.berth.v1.GetGameResponse\x12D\n" +
 	"\tListGames\x12\x1a.berth.v1.ListGamesRequest\x1a\x1b.berth.v1.ListGamesResponse\x12G\n" +
 	"\n" +
-	"DeleteGame\x12\x1b.berth.v1.DeleteGameRequest\x1a\x1c.berth.v1.DeleteGameResponse\x12A\n" +
+	"DeleteGame\x12\x1b.berth.v1.DeleteGameRequest\x1a\x1c.berth.v1.DeleteGameResponse\x12V\n" +
+	"\x0fPromoteTemplate\x12 .berth.v1.PromoteTemplateRequest\x1a!.berth.v1.PromoteTemplateResponse\x12A\n" +
 	"\bGetFleet\x12\x19.berth.v1.GetFleetRequest\x1a\x1a.berth.v1.GetFleetResponse\x12G\n" +
 	"\n" +
 	"ListFleets\x12\x1b.berth.v1.ListFleetsRequest\x1a\x1c.berth.v1.ListFleetsResponse\x12J\n" +
-	"\vDeleteFleet\x12\x1c.berth.v1.DeleteFleetRequest\x1a\x1d.berth.v1.DeleteFleetResponse\x12J\n" +
+	"\vDeleteFleet\x12\x1c.berth.v1.DeleteFleetRequest\x1a\x1d.berth.v1.DeleteFleetResponse\x12G\n" +
+	"\n" +
+	"ScaleFleet\x12\x1b.berth.v1.ScaleFleetRequest\x1a\x1c.berth.v1.ScaleFleetResponse\x12J\n" +
 	"\vUndoRollout\x12\x1c.berth.v1.UndoRolloutRequest\x1a\x1d.berth.v1.UndoRolloutResponse\x12J\n" +
 	"\vCreateBuild\x12\x1c.berth.v1.CreateBuildRequest\x1a\x1d.berth.v1.CreateBuildResponse\x12J\n" +
 	"\vUploadBuild\x12\x1c.berth.v1.UploadBuildRequest\x1a\x1d.berth.v1.UploadBuildResponseB7Z5github.com/berth/berth/proto/berth/v1;berthv1b\x06proto3"
@@ -1639,84 +1868,94 @@ func file_berth_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_berth_v1_fleet_proto_rawDescData
 }
 
-var file_berth_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_berth_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_berth_v1_fleet_proto_goTypes = []any{
-	(*Manifest)(nil),              // 0: berth.v1.Manifest
-	(*ApplyRequest)(nil),          // 1: berth.v1.ApplyRequest
-	(*ApplyResponse)(nil),         // 2: berth.v1.ApplyResponse
-	(*Applied)(nil),               // 3: berth.v1.Applied
-	(*Game)(nil),                  // 4: berth.v1.Game
-	(*Fleet)(nil),                 // 5: berth.v1.Fleet
-	(*Rollout)(nil),               // 6: berth.v1.Rollout
-	(*CrashLoop)(nil),             // 7: berth.v1.CrashLoop
-	(*GetGameRequest)(nil),        // 8: berth.v1.GetGameRequest
-	(*GetGameResponse)(nil),       // 9: berth.v1.GetGameResponse
-	(*ListGamesRequest)(nil),      // 10: berth.v1.ListGamesRequest
-	(*ListGamesResponse)(nil),     // 11: berth.v1.ListGamesResponse
-	(*DeleteGameRequest)(nil),     // 12: berth.v1.DeleteGameRequest
-	(*DeleteGameResponse)(nil),    // 13: berth.v1.DeleteGameResponse
-	(*GetFleetRequest)(nil),       // 14: berth.v1.GetFleetRequest
-	(*GetFleetResponse)(nil),      // 15: berth.v1.GetFleetResponse
-	(*ListFleetsRequest)(nil),     // 16: berth.v1.ListFleetsRequest
-	(*ListFleetsResponse)(nil),    // 17: berth.v1.ListFleetsResponse
-	(*DeleteFleetRequest)(nil),    // 18: berth.v1.DeleteFleetRequest
-	(*DeleteFleetResponse)(nil),   // 19: berth.v1.DeleteFleetResponse
-	(*UndoRolloutRequest)(nil),    // 20: berth.v1.UndoRolloutRequest
-	(*UndoRolloutResponse)(nil),   // 21: berth.v1.UndoRolloutResponse
-	(*CreateBuildRequest)(nil),    // 22: berth.v1.CreateBuildRequest
-	(*CreateBuildResponse)(nil),   // 23: berth.v1.CreateBuildResponse
-	(*UploadBuildRequest)(nil),    // 24: berth.v1.UploadBuildRequest
-	(*UploadBuildResponse)(nil),   // 25: berth.v1.UploadBuildResponse
-	nil,                           // 26: berth.v1.Manifest.IncludesEntry
-	nil,                           // 27: berth.v1.Fleet.ServersEntry
-	(*structpb.Struct)(nil),       // 28: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*Resource)(nil),              // 30: berth.v1.Resource
+	(*Manifest)(nil),                // 0: berth.v1.Manifest
+	(*ApplyRequest)(nil),            // 1: berth.v1.ApplyRequest
+	(*ApplyResponse)(nil),           // 2: berth.v1.ApplyResponse
+	(*Applied)(nil),                 // 3: berth.v1.Applied
+	(*Game)(nil),                    // 4: berth.v1.Game
+	(*Fleet)(nil),                   // 5: berth.v1.Fleet
+	(*Rollout)(nil),                 // 6: berth.v1.Rollout
+	(*CrashLoop)(nil),               // 7: berth.v1.CrashLoop
+	(*GetGameRequest)(nil),          // 8: berth.v1.GetGameRequest
+	(*GetGameResponse)(nil),         // 9: berth.v1.GetGameResponse
+	(*ListGamesRequest)(nil),        // 10: berth.v1.ListGamesRequest
+	(*ListGamesResponse)(nil),       // 11: berth.v1.ListGamesResponse
+	(*DeleteGameRequest)(nil),       // 12: berth.v1.DeleteGameRequest
+	(*DeleteGameResponse)(nil),      // 13: berth.v1.DeleteGameResponse
+	(*PromoteTemplateRequest)(nil),  // 14: berth.v1.PromoteTemplateRequest
+	(*PromoteTemplateResponse)(nil), // 15: berth.v1.PromoteTemplateResponse
+	(*GetFleetRequest)(nil),         // 16: berth.v1.GetFleetRequest
+	(*GetFleetResponse)(nil),        // 17: berth.v1.GetFleetResponse
+	(*ListFleetsRequest)(nil),       // 18: berth.v1.ListFleetsRequest
+	(*ListFleetsResponse)(nil),      // 19: berth.v1.ListFleetsResponse
+	(*DeleteFleetRequest)(nil),      // 20: berth.v1.DeleteFleetRequest
+	(*DeleteFleetResponse)(nil),     // 21: berth.v1.DeleteFleetResponse
+	(*ScaleFleetRequest)(nil),       // 22: berth.v1.ScaleFleetRequest
+	(*ScaleFleetResponse)(nil),      // 23: berth.v1.ScaleFleetResponse
+	(*UndoRolloutRequest)(nil),      // 24: berth.v1.UndoRolloutRequest
+	(*UndoRolloutResponse)(nil),     // 25: berth.v1.UndoRolloutResponse
+	(*CreateBuildRequest)(nil),      // 26: berth.v1.CreateBuildRequest
+	(*CreateBuildResponse)(nil),     // 27: berth.v1.CreateBuildResponse
+	(*UploadBuildRequest)(nil),      // 28: berth.v1.UploadBuildRequest
+	(*UploadBuildResponse)(nil),     // 29: berth.v1.UploadBuildResponse
+	nil,                             // 30: berth.v1.Manifest.IncludesEntry
+	nil,                             // 31: berth.v1.Fleet.ServersEntry
+	(*structpb.Struct)(nil),         // 32: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil),   // 33: google.protobuf.Timestamp
+	(*Resource)(nil),                // 34: berth.v1.Resource
 }
 var file_berth_v1_fleet_proto_depIdxs = []int32{
-	26, // 0: berth.v1.Manifest.includes:type_name -> berth.v1.Manifest.IncludesEntry
+	30, // 0: berth.v1.Manifest.includes:type_name -> berth.v1.Manifest.IncludesEntry
 	0,  // 1: berth.v1.ApplyRequest.manifests:type_name -> berth.v1.Manifest
 	3,  // 2: berth.v1.ApplyResponse.results:type_name -> berth.v1.Applied
-	28, // 3: berth.v1.Game.spec:type_name -> google.protobuf.Struct
-	29, // 4: berth.v1.Game.create_time:type_name -> google.protobuf.Timestamp
-	28, // 5: berth.v1.Fleet.spec:type_name -> google.protobuf.Struct
-	27, // 6: berth.v1.Fleet.servers:type_name -> berth.v1.Fleet.ServersEntry
+	32, // 3: berth.v1.Game.spec:type_name -> google.protobuf.Struct
+	33, // 4: berth.v1.Game.create_time:type_name -> google.protobuf.Timestamp
+	32, // 5: berth.v1.Fleet.spec:type_name -> google.protobuf.Struct
+	31, // 6: berth.v1.Fleet.servers:type_name -> berth.v1.Fleet.ServersEntry
 	7,  // 7: berth.v1.Fleet.crash_loops:type_name -> berth.v1.CrashLoop
-	29, // 8: berth.v1.Fleet.create_time:type_name -> google.protobuf.Timestamp
+	33, // 8: berth.v1.Fleet.create_time:type_name -> google.protobuf.Timestamp
 	6,  // 9: berth.v1.Fleet.rollout:type_name -> berth.v1.Rollout
-	29, // 10: berth.v1.CrashLoop.retry_time:type_name -> google.protobuf.Timestamp
+	33, // 10: berth.v1.CrashLoop.retry_time:type_name -> google.protobuf.Timestamp
 	4,  // 11: berth.v1.GetGameResponse.game:type_name -> berth.v1.Game
 	4,  // 12: berth.v1.ListGamesResponse.games:type_name -> berth.v1.Game
-	5,  // 13: berth.v1.GetFleetResponse.fleet:type_name -> berth.v1.Fleet
-	5,  // 14: berth.v1.ListFleetsResponse.fleets:type_name -> berth.v1.Fleet
-	6,  // 15: berth.v1.UndoRolloutResponse.rollout:type_name -> berth.v1.Rollout
-	30, // 16: berth.v1.CreateBuildResponse.build:type_name -> berth.v1.Resource
-	30, // 17: berth.v1.UploadBuildResponse.build:type_name -> berth.v1.Resource
-	1,  // 18: berth.v1.FleetService.Apply:input_type -> berth.v1.ApplyRequest
-	8,  // 19: berth.v1.FleetService.GetGame:input_type -> berth.v1.GetGameRequest
-	10, // 20: berth.v1.FleetService.ListGames:input_type -> berth.v1.ListGamesRequest
-	12, // 21: berth.v1.FleetService.DeleteGame:input_type -> berth.v1.DeleteGameRequest
-	14, // 22: berth.v1.FleetService.GetFleet:input_type -> berth.v1.GetFleetRequest
-	16, // 23: berth.v1.FleetService.ListFleets:input_type -> berth.v1.ListFleetsRequest
-	18, // 24: berth.v1.FleetService.DeleteFleet:input_type -> berth.v1.DeleteFleetRequest
-	20, // 25: berth.v1.FleetService.UndoRollout:input_type -> berth.v1.UndoRolloutRequest
-	22, // 26: berth.v1.FleetService.CreateBuild:input_type -> berth.v1.CreateBuildRequest
-	24, // 27: berth.v1.FleetService.UploadBuild:input_type -> berth.v1.UploadBuildRequest
-	2,  // 28: berth.v1.FleetService.Apply:output_type -> berth.v1.ApplyResponse
-	9,  // 29: berth.v1.FleetService.GetGame:output_type -> berth.v1.GetGameResponse
-	11, // 30: berth.v1.FleetService.ListGames:output_type -> berth.v1.ListGamesResponse
-	13, // 31: berth.v1.FleetService.DeleteGame:output_type -> berth.v1.DeleteGameResponse
-	15, // 32: berth.v1.FleetService.GetFleet:output_type -> berth.v1.GetFleetResponse
-	17, // 33: berth.v1.FleetService.ListFleets:output_type -> berth.v1.ListFleetsResponse
-	19, // 34: berth.v1.FleetService.DeleteFleet:output_type -> berth.v1.DeleteFleetResponse
-	21, // 35: berth.v1.FleetService.UndoRollout:output_type -> berth.v1.UndoRolloutResponse
-	23, // 36: berth.v1.FleetService.CreateBuild:output_type -> berth.v1.CreateBuildResponse
-	25, // 37: berth.v1.FleetService.UploadBuild:output_type -> berth.v1.UploadBuildResponse
-	28, // [28:38] is the sub-list for method output_type
-	18, // [18:28] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	4,  // 13: berth.v1.PromoteTemplateResponse.game:type_name -> berth.v1.Game
+	5,  // 14: berth.v1.GetFleetResponse.fleet:type_name -> berth.v1.Fleet
+	5,  // 15: berth.v1.ListFleetsResponse.fleets:type_name -> berth.v1.Fleet
+	5,  // 16: berth.v1.ScaleFleetResponse.fleet:type_name -> berth.v1.Fleet
+	6,  // 17: berth.v1.UndoRolloutResponse.rollout:type_name -> berth.v1.Rollout
+	34, // 18: berth.v1.CreateBuildResponse.build:type_name -> berth.v1.Resource
+	34, // 19: berth.v1.UploadBuildResponse.build:type_name -> berth.v1.Resource
+	1,  // 20: berth.v1.FleetService.Apply:input_type -> berth.v1.ApplyRequest
+	8,  // 21: berth.v1.FleetService.GetGame:input_type -> berth.v1.GetGameRequest
+	10, // 22: berth.v1.FleetService.ListGames:input_type -> berth.v1.ListGamesRequest
+	12, // 23: berth.v1.FleetService.DeleteGame:input_type -> berth.v1.DeleteGameRequest
+	14, // 24: berth.v1.FleetService.PromoteTemplate:input_type -> berth.v1.PromoteTemplateRequest
+	16, // 25: berth.v1.FleetService.GetFleet:input_type -> berth.v1.GetFleetRequest
+	18, // 26: berth.v1.FleetService.ListFleets:input_type -> berth.v1.ListFleetsRequest
+	20, // 27: berth.v1.FleetService.DeleteFleet:input_type -> berth.v1.DeleteFleetRequest
+	22, // 28: berth.v1.FleetService.ScaleFleet:input_type -> berth.v1.ScaleFleetRequest
+	24, // 29: berth.v1.FleetService.UndoRollout:input_type -> berth.v1.UndoRolloutRequest
+	26, // 30: berth.v1.FleetService.CreateBuild:input_type -> berth.v1.CreateBuildRequest
+	28, // 31: berth.v1.FleetService.UploadBuild:input_type -> berth.v1.UploadBuildRequest
+	2,  // 32: berth.v1.FleetService.Apply:output_type -> berth.v1.ApplyResponse
+	9,  // 33: berth.v1.FleetService.GetGame:output_type -> berth.v1.GetGameResponse
+	11, // 34: berth.v1.FleetService.ListGames:output_type -> berth.v1.ListGamesResponse
+	13, // 35: berth.v1.FleetService.DeleteGame:output_type -> berth.v1.DeleteGameResponse
+	15, // 36: berth.v1.FleetService.PromoteTemplate:output_type -> berth.v1.PromoteTemplateResponse
+	17, // 37: berth.v1.FleetService.GetFleet:output_type -> berth.v1.GetFleetResponse
+	19, // 38: berth.v1.FleetService.ListFleets:output_type -> berth.v1.ListFleetsResponse
+	21, // 39: berth.v1.FleetService.DeleteFleet:output_type -> berth.v1.DeleteFleetResponse
+	23, // 40: berth.v1.FleetService.ScaleFleet:output_type -> berth.v1.ScaleFleetResponse
+	25, // 41: berth.v1.FleetService.UndoRollout:output_type -> berth.v1.UndoRolloutResponse
+	27, // 42: berth.v1.FleetService.CreateBuild:output_type -> berth.v1.CreateBuildResponse
+	29, // 43: berth.v1.FleetService.UploadBuild:output_type -> berth.v1.UploadBuildResponse
+	32, // [32:44] is the sub-list for method output_type
+	20, // [20:32] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_fleet_proto_init() }
@@ -1725,13 +1964,14 @@ func file_berth_v1_fleet_proto_init() {
 		return
 	}
 	file_berth_v1_catalog_proto_init()
+	file_berth_v1_fleet_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_fleet_proto_rawDesc), len(file_berth_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

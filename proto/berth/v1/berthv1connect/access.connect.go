@@ -56,6 +56,9 @@ const (
 	// AccessServiceRevokeTokenProcedure is the fully-qualified name of the AccessService's RevokeToken
 	// RPC.
 	AccessServiceRevokeTokenProcedure = "/berth.v1.AccessService/RevokeToken"
+	// AccessServiceCreateSignInLinkProcedure is the fully-qualified name of the AccessService's
+	// CreateSignInLink RPC.
+	AccessServiceCreateSignInLinkProcedure = "/berth.v1.AccessService/CreateSignInLink"
 	// AccessServiceGetSigningKeyProcedure is the fully-qualified name of the AccessService's
 	// GetSigningKey RPC.
 	AccessServiceGetSigningKeyProcedure = "/berth.v1.AccessService/GetSigningKey"
@@ -79,6 +82,8 @@ type AccessServiceClient interface {
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
 	// Also revokes the player tokens that this token minted, and closes its open streams.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// Returns a link that signs one browser in to the console with the caller's token. A restart of control voids it.
+	CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error)
 	// Returns the key that the project's notifications are signed with.
 	GetSigningKey(context.Context, *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error)
 	// Lists what operators have done in the project.
@@ -144,6 +149,12 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(accessServiceMethods.ByName("RevokeToken")),
 			connect.WithClientOptions(opts...),
 		),
+		createSignInLink: connect.NewClient[v1.CreateSignInLinkRequest, v1.CreateSignInLinkResponse](
+			httpClient,
+			baseURL+AccessServiceCreateSignInLinkProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("CreateSignInLink")),
+			connect.WithClientOptions(opts...),
+		),
 		getSigningKey: connect.NewClient[v1.GetSigningKeyRequest, v1.GetSigningKeyResponse](
 			httpClient,
 			baseURL+AccessServiceGetSigningKeyProcedure,
@@ -169,6 +180,7 @@ type accessServiceClient struct {
 	getToken         *connect.Client[v1.GetTokenRequest, v1.GetTokenResponse]
 	listTokens       *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
 	revokeToken      *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	createSignInLink *connect.Client[v1.CreateSignInLinkRequest, v1.CreateSignInLinkResponse]
 	getSigningKey    *connect.Client[v1.GetSigningKeyRequest, v1.GetSigningKeyResponse]
 	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 }
@@ -245,6 +257,15 @@ func (c *accessServiceClient) RevokeToken(ctx context.Context, req *v1.RevokeTok
 	return nil, err
 }
 
+// CreateSignInLink calls berth.v1.AccessService.CreateSignInLink.
+func (c *accessServiceClient) CreateSignInLink(ctx context.Context, req *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
+	response, err := c.createSignInLink.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetSigningKey calls berth.v1.AccessService.GetSigningKey.
 func (c *accessServiceClient) GetSigningKey(ctx context.Context, req *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error) {
 	response, err := c.getSigningKey.CallUnary(ctx, connect.NewRequest(req))
@@ -278,6 +299,8 @@ type AccessServiceHandler interface {
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
 	// Also revokes the player tokens that this token minted, and closes its open streams.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// Returns a link that signs one browser in to the console with the caller's token. A restart of control voids it.
+	CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error)
 	// Returns the key that the project's notifications are signed with.
 	GetSigningKey(context.Context, *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error)
 	// Lists what operators have done in the project.
@@ -339,6 +362,12 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(accessServiceMethods.ByName("RevokeToken")),
 		connect.WithHandlerOptions(opts...),
 	)
+	accessServiceCreateSignInLinkHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceCreateSignInLinkProcedure,
+		svc.CreateSignInLink,
+		connect.WithSchema(accessServiceMethods.ByName("CreateSignInLink")),
+		connect.WithHandlerOptions(opts...),
+	)
 	accessServiceGetSigningKeyHandler := connect.NewUnaryHandlerSimple(
 		AccessServiceGetSigningKeyProcedure,
 		svc.GetSigningKey,
@@ -369,6 +398,8 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceListTokensHandler.ServeHTTP(w, r)
 		case AccessServiceRevokeTokenProcedure:
 			accessServiceRevokeTokenHandler.ServeHTTP(w, r)
+		case AccessServiceCreateSignInLinkProcedure:
+			accessServiceCreateSignInLinkHandler.ServeHTTP(w, r)
 		case AccessServiceGetSigningKeyProcedure:
 			accessServiceGetSigningKeyHandler.ServeHTTP(w, r)
 		case AccessServiceListAuditEntriesProcedure:
@@ -412,6 +443,10 @@ func (UnimplementedAccessServiceHandler) ListTokens(context.Context, *v1.ListTok
 
 func (UnimplementedAccessServiceHandler) RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.RevokeToken is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.AccessService.CreateSignInLink is not implemented"))
 }
 
 func (UnimplementedAccessServiceHandler) GetSigningKey(context.Context, *v1.GetSigningKeyRequest) (*v1.GetSigningKeyResponse, error) {

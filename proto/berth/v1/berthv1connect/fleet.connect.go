@@ -41,6 +41,9 @@ const (
 	FleetServiceListGamesProcedure = "/berth.v1.FleetService/ListGames"
 	// FleetServiceDeleteGameProcedure is the fully-qualified name of the FleetService's DeleteGame RPC.
 	FleetServiceDeleteGameProcedure = "/berth.v1.FleetService/DeleteGame"
+	// FleetServicePromoteTemplateProcedure is the fully-qualified name of the FleetService's
+	// PromoteTemplate RPC.
+	FleetServicePromoteTemplateProcedure = "/berth.v1.FleetService/PromoteTemplate"
 	// FleetServiceGetFleetProcedure is the fully-qualified name of the FleetService's GetFleet RPC.
 	FleetServiceGetFleetProcedure = "/berth.v1.FleetService/GetFleet"
 	// FleetServiceListFleetsProcedure is the fully-qualified name of the FleetService's ListFleets RPC.
@@ -48,6 +51,8 @@ const (
 	// FleetServiceDeleteFleetProcedure is the fully-qualified name of the FleetService's DeleteFleet
 	// RPC.
 	FleetServiceDeleteFleetProcedure = "/berth.v1.FleetService/DeleteFleet"
+	// FleetServiceScaleFleetProcedure is the fully-qualified name of the FleetService's ScaleFleet RPC.
+	FleetServiceScaleFleetProcedure = "/berth.v1.FleetService/ScaleFleet"
 	// FleetServiceUndoRolloutProcedure is the fully-qualified name of the FleetService's UndoRollout
 	// RPC.
 	FleetServiceUndoRolloutProcedure = "/berth.v1.FleetService/UndoRollout"
@@ -67,9 +72,14 @@ type FleetServiceClient interface {
 	// Lists the project's games, then the presets.
 	ListGames(context.Context, *v1.ListGamesRequest) (*v1.ListGamesResponse, error)
 	DeleteGame(context.Context, *v1.DeleteGameRequest) (*v1.DeleteGameResponse, error)
+	// Lets the player sessions of a game's log template be acted on, until a manifest declares that game otherwise.
+	// A preset is copied into the project under its name. Fleets roll the change out, and a world gets it at its next boot.
+	PromoteTemplate(context.Context, *v1.PromoteTemplateRequest) (*v1.PromoteTemplateResponse, error)
 	GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error)
 	ListFleets(context.Context, *v1.ListFleetsRequest) (*v1.ListFleetsResponse, error)
 	DeleteFleet(context.Context, *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error)
+	// Changes a fleet's size until its manifest is applied again. It ends no session.
+	ScaleFleet(context.Context, *v1.ScaleFleetRequest) (*v1.ScaleFleetResponse, error)
 	// Begins a rollout to the fleet's previous version. Calling it again after that has begun to serve changes back.
 	UndoRollout(context.Context, *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error)
 	// Returns the build that has this content, or else a new one for UploadBuild. CatalogService reads and deletes builds.
@@ -113,6 +123,12 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("DeleteGame")),
 			connect.WithClientOptions(opts...),
 		),
+		promoteTemplate: connect.NewClient[v1.PromoteTemplateRequest, v1.PromoteTemplateResponse](
+			httpClient,
+			baseURL+FleetServicePromoteTemplateProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("PromoteTemplate")),
+			connect.WithClientOptions(opts...),
+		),
 		getFleet: connect.NewClient[v1.GetFleetRequest, v1.GetFleetResponse](
 			httpClient,
 			baseURL+FleetServiceGetFleetProcedure,
@@ -129,6 +145,12 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+FleetServiceDeleteFleetProcedure,
 			connect.WithSchema(fleetServiceMethods.ByName("DeleteFleet")),
+			connect.WithClientOptions(opts...),
+		),
+		scaleFleet: connect.NewClient[v1.ScaleFleetRequest, v1.ScaleFleetResponse](
+			httpClient,
+			baseURL+FleetServiceScaleFleetProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("ScaleFleet")),
 			connect.WithClientOptions(opts...),
 		),
 		undoRollout: connect.NewClient[v1.UndoRolloutRequest, v1.UndoRolloutResponse](
@@ -154,16 +176,18 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
-	apply       *connect.Client[v1.ApplyRequest, v1.ApplyResponse]
-	getGame     *connect.Client[v1.GetGameRequest, v1.GetGameResponse]
-	listGames   *connect.Client[v1.ListGamesRequest, v1.ListGamesResponse]
-	deleteGame  *connect.Client[v1.DeleteGameRequest, v1.DeleteGameResponse]
-	getFleet    *connect.Client[v1.GetFleetRequest, v1.GetFleetResponse]
-	listFleets  *connect.Client[v1.ListFleetsRequest, v1.ListFleetsResponse]
-	deleteFleet *connect.Client[v1.DeleteFleetRequest, v1.DeleteFleetResponse]
-	undoRollout *connect.Client[v1.UndoRolloutRequest, v1.UndoRolloutResponse]
-	createBuild *connect.Client[v1.CreateBuildRequest, v1.CreateBuildResponse]
-	uploadBuild *connect.Client[v1.UploadBuildRequest, v1.UploadBuildResponse]
+	apply           *connect.Client[v1.ApplyRequest, v1.ApplyResponse]
+	getGame         *connect.Client[v1.GetGameRequest, v1.GetGameResponse]
+	listGames       *connect.Client[v1.ListGamesRequest, v1.ListGamesResponse]
+	deleteGame      *connect.Client[v1.DeleteGameRequest, v1.DeleteGameResponse]
+	promoteTemplate *connect.Client[v1.PromoteTemplateRequest, v1.PromoteTemplateResponse]
+	getFleet        *connect.Client[v1.GetFleetRequest, v1.GetFleetResponse]
+	listFleets      *connect.Client[v1.ListFleetsRequest, v1.ListFleetsResponse]
+	deleteFleet     *connect.Client[v1.DeleteFleetRequest, v1.DeleteFleetResponse]
+	scaleFleet      *connect.Client[v1.ScaleFleetRequest, v1.ScaleFleetResponse]
+	undoRollout     *connect.Client[v1.UndoRolloutRequest, v1.UndoRolloutResponse]
+	createBuild     *connect.Client[v1.CreateBuildRequest, v1.CreateBuildResponse]
+	uploadBuild     *connect.Client[v1.UploadBuildRequest, v1.UploadBuildResponse]
 }
 
 // Apply calls berth.v1.FleetService.Apply.
@@ -202,6 +226,15 @@ func (c *fleetServiceClient) DeleteGame(ctx context.Context, req *v1.DeleteGameR
 	return nil, err
 }
 
+// PromoteTemplate calls berth.v1.FleetService.PromoteTemplate.
+func (c *fleetServiceClient) PromoteTemplate(ctx context.Context, req *v1.PromoteTemplateRequest) (*v1.PromoteTemplateResponse, error) {
+	response, err := c.promoteTemplate.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetFleet calls berth.v1.FleetService.GetFleet.
 func (c *fleetServiceClient) GetFleet(ctx context.Context, req *v1.GetFleetRequest) (*v1.GetFleetResponse, error) {
 	response, err := c.getFleet.CallUnary(ctx, connect.NewRequest(req))
@@ -223,6 +256,15 @@ func (c *fleetServiceClient) ListFleets(ctx context.Context, req *v1.ListFleetsR
 // DeleteFleet calls berth.v1.FleetService.DeleteFleet.
 func (c *fleetServiceClient) DeleteFleet(ctx context.Context, req *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error) {
 	response, err := c.deleteFleet.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ScaleFleet calls berth.v1.FleetService.ScaleFleet.
+func (c *fleetServiceClient) ScaleFleet(ctx context.Context, req *v1.ScaleFleetRequest) (*v1.ScaleFleetResponse, error) {
+	response, err := c.scaleFleet.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -264,9 +306,14 @@ type FleetServiceHandler interface {
 	// Lists the project's games, then the presets.
 	ListGames(context.Context, *v1.ListGamesRequest) (*v1.ListGamesResponse, error)
 	DeleteGame(context.Context, *v1.DeleteGameRequest) (*v1.DeleteGameResponse, error)
+	// Lets the player sessions of a game's log template be acted on, until a manifest declares that game otherwise.
+	// A preset is copied into the project under its name. Fleets roll the change out, and a world gets it at its next boot.
+	PromoteTemplate(context.Context, *v1.PromoteTemplateRequest) (*v1.PromoteTemplateResponse, error)
 	GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error)
 	ListFleets(context.Context, *v1.ListFleetsRequest) (*v1.ListFleetsResponse, error)
 	DeleteFleet(context.Context, *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error)
+	// Changes a fleet's size until its manifest is applied again. It ends no session.
+	ScaleFleet(context.Context, *v1.ScaleFleetRequest) (*v1.ScaleFleetResponse, error)
 	// Begins a rollout to the fleet's previous version. Calling it again after that has begun to serve changes back.
 	UndoRollout(context.Context, *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error)
 	// Returns the build that has this content, or else a new one for UploadBuild. CatalogService reads and deletes builds.
@@ -306,6 +353,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("DeleteGame")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServicePromoteTemplateHandler := connect.NewUnaryHandlerSimple(
+		FleetServicePromoteTemplateProcedure,
+		svc.PromoteTemplate,
+		connect.WithSchema(fleetServiceMethods.ByName("PromoteTemplate")),
+		connect.WithHandlerOptions(opts...),
+	)
 	fleetServiceGetFleetHandler := connect.NewUnaryHandlerSimple(
 		FleetServiceGetFleetProcedure,
 		svc.GetFleet,
@@ -322,6 +375,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		FleetServiceDeleteFleetProcedure,
 		svc.DeleteFleet,
 		connect.WithSchema(fleetServiceMethods.ByName("DeleteFleet")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceScaleFleetHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceScaleFleetProcedure,
+		svc.ScaleFleet,
+		connect.WithSchema(fleetServiceMethods.ByName("ScaleFleet")),
 		connect.WithHandlerOptions(opts...),
 	)
 	fleetServiceUndoRolloutHandler := connect.NewUnaryHandlerSimple(
@@ -352,12 +411,16 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceListGamesHandler.ServeHTTP(w, r)
 		case FleetServiceDeleteGameProcedure:
 			fleetServiceDeleteGameHandler.ServeHTTP(w, r)
+		case FleetServicePromoteTemplateProcedure:
+			fleetServicePromoteTemplateHandler.ServeHTTP(w, r)
 		case FleetServiceGetFleetProcedure:
 			fleetServiceGetFleetHandler.ServeHTTP(w, r)
 		case FleetServiceListFleetsProcedure:
 			fleetServiceListFleetsHandler.ServeHTTP(w, r)
 		case FleetServiceDeleteFleetProcedure:
 			fleetServiceDeleteFleetHandler.ServeHTTP(w, r)
+		case FleetServiceScaleFleetProcedure:
+			fleetServiceScaleFleetHandler.ServeHTTP(w, r)
 		case FleetServiceUndoRolloutProcedure:
 			fleetServiceUndoRolloutHandler.ServeHTTP(w, r)
 		case FleetServiceCreateBuildProcedure:
@@ -389,6 +452,10 @@ func (UnimplementedFleetServiceHandler) DeleteGame(context.Context, *v1.DeleteGa
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.DeleteGame is not implemented"))
 }
 
+func (UnimplementedFleetServiceHandler) PromoteTemplate(context.Context, *v1.PromoteTemplateRequest) (*v1.PromoteTemplateResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.PromoteTemplate is not implemented"))
+}
+
 func (UnimplementedFleetServiceHandler) GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.GetFleet is not implemented"))
 }
@@ -399,6 +466,10 @@ func (UnimplementedFleetServiceHandler) ListFleets(context.Context, *v1.ListFlee
 
 func (UnimplementedFleetServiceHandler) DeleteFleet(context.Context, *v1.DeleteFleetRequest) (*v1.DeleteFleetResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.DeleteFleet is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) ScaleFleet(context.Context, *v1.ScaleFleetRequest) (*v1.ScaleFleetResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.ScaleFleet is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) UndoRollout(context.Context, *v1.UndoRolloutRequest) (*v1.UndoRolloutResponse, error) {
