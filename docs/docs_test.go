@@ -65,9 +65,16 @@ func TestEveryManifestIsValid(t *testing.T) {
 	}
 }
 
+// anchorOf returns the fragment under which a heading is linked.
+func anchorOf(heading string) string {
+	return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
+}
+
+func prose(t *testing.T, page string) string { return fencedBlock.ReplaceAllString(read(t, page), "") }
+
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	for _, page := range pages() {
-		for _, link := range matches(`\]\(([^)]+)\)`, read(t, page)) {
+		for _, link := range matches(`\]\(([^)]+)\)`, prose(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := filepath.Join(filepath.Dir(page), file)
 			if file == "" {
@@ -75,8 +82,19 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if anchor != "" && !strings.Contains(strings.ToLower(read(t, target)), "# "+strings.ReplaceAll(anchor, "-", " ")+"\n") {
+			} else if anchor != "" && !slices.ContainsFunc(matches(`(?m)^#+ (.+)`, prose(t, target)), func(heading string) bool { return anchorOf(heading) == anchor }) {
 				t.Errorf("%s: %s has no such heading", page, link)
+			}
+		}
+	}
+}
+
+func TestEveryPageIsListed(t *testing.T) {
+	for index, pattern := range map[string]string{"../README.md": "*.md", "reference/README.md": "reference/*.md"} {
+		listed, _ := filepath.Glob(pattern)
+		for _, page := range listed {
+			if page != index && !regexp.MustCompile(`\| \[.+\]\((docs/)?`+filepath.Base(page)+`\) \|`).MatchString(read(t, index)) {
+				t.Errorf("the table in %s lacks %s", index, page)
 			}
 		}
 	}
