@@ -16,6 +16,7 @@ import (
 
 func applyCommand() *cobra.Command {
 	var files []string
+	var dryRun bool
 	request := &berthv1.ApplyRequest{}
 	command := clientCommand{
 		use: "apply -f FILE", short: "Create or change games, fleets, aliases, queues, matchmakers and worlds from manifests", args: takes(0, 0),
@@ -27,15 +28,14 @@ func applyCommand() *cobra.Command {
 			return err
 		},
 		run: func(in invocation) error {
+			if dryRun {
+				return showDifference(in, request.GetManifests())
+			}
 			response, err := in.Apply(in.ctx, request)
 			if err != nil {
 				return err
 			}
-			for _, result := range response.GetResults() {
-				for _, warning := range result.GetWarnings() {
-					progress("warning: %s %s: %s", result.GetKind(), result.GetName(), warning)
-				}
-			}
+			printWarnings(response.GetResults())
 			if in.json {
 				return printJSONArray(response.GetResults())
 			}
@@ -48,7 +48,23 @@ func applyCommand() *cobra.Command {
 		},
 	}.build()
 	command.Flags().StringArrayVarP(&files, "file", "f", nil, "a manifest `FILE`, or - for standard input; may be repeated")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing; show how each field would change, and what that would cause")
 	return command
+}
+
+// applied is a result of a real apply or of a dry run.
+type applied interface {
+	GetKind() string
+	GetName() string
+	GetWarnings() []string
+}
+
+func printWarnings[R applied](results []R) {
+	for _, result := range results {
+		for _, warning := range result.GetWarnings() {
+			progress("warning: %s %s: %s", result.GetKind(), result.GetName(), warning)
+		}
+	}
 }
 
 // readManifests parses files, and also returns them with their includes in the form that the API takes.

@@ -101,6 +101,7 @@ var audiences = map[string]audience{
 	services.FleetServiceCreateBuildProcedure: operators,
 	services.FleetServiceUploadBuildProcedure: operators,
 
+	services.FleetServiceExplainApplyProcedure:    operators,
 	services.FleetServiceScaleFleetProcedure:      operators,
 	services.FleetServicePromoteTemplateProcedure: operators,
 

@@ -9,13 +9,17 @@ import (
 
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/core/access"
+	"github.com/berth/berth/internal/core/difference"
+	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/manifest"
 	"github.com/berth/berth/internal/core/matchmaking"
+	"github.com/berth/berth/internal/core/rehearsal"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/rpc"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
@@ -76,11 +80,15 @@ func manifestFile(m *berthv1.Manifest) manifest.File {
 	}
 }
 
-func (f fleetService) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
-	if len(request.GetManifests()) == 0 {
-		return nil, fault.Invalid.Errorf("the request holds no manifest")
+func parseManifests(manifests []*berthv1.Manifest) (manifest.Set, error) {
+	if len(manifests) == 0 {
+		return manifest.Set{}, fault.Invalid.Errorf("the request holds no manifest")
 	}
-	set, err := manifest.Parse(rpc.Each(request.GetManifests(), manifestFile)...)
+	return manifest.Parse(rpc.Each(manifests, manifestFile)...)
+}
+
+func (f fleetService) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
+	set, err := parseManifests(request.GetManifests())
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +100,50 @@ func (f fleetService) Apply(ctx context.Context, request *berthv1.ApplyRequest) 
 	return &berthv1.ApplyResponse{Results: rpc.Each(results, func(a hosting.Applied) *berthv1.Applied {
 		return &berthv1.Applied{Kind: string(a.Kind), Name: a.Name, Outcome: a.Outcome, Warnings: a.Warnings}
 	})}, err
+}
+
+func (f fleetService) ExplainApply(ctx context.Context, request *berthv1.ExplainApplyRequest) (*berthv1.ExplainApplyResponse, error) {
+	set, err := parseManifests(request.GetManifests())
+	if err != nil {
+		return nil, err
+	}
+	var plan rehearsal.Plan
+	if err := f.Engine.Do(ctx, func(tx state.Tx) (err error) {
+		plan, err = rehearsal.Apply(tx, auth.Caller(ctx).Project, set)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if err := f.checkPorts(ctx, plan.Claims); err != nil {
+		return nil, err
+	}
+	return &berthv1.ExplainApplyResponse{Results: rpc.Each(plan.Results, func(r rehearsal.Result) *berthv1.Difference {
+		return &berthv1.Difference{
+			Kind: string(r.Kind), Name: r.Name, Outcome: r.Outcome, Warnings: r.Warnings, Changes: rpc.Each(r.Changes, changeMessage), Effects: r.Effects,
+		}
+	})}, nil
+}
+
+// checkPorts refuses a claim to a port that another program holds. A node that does not answer refuses nothing.
+func (b Backend) checkPorts(ctx context.Context, claims []tending.Claim) error {
+	asking, cancel := context.WithTimeout(ctx, portCheckPatience)
+	defer cancel()
+	for _, claim := range claims {
+		if _, err := b.Hub.Order(asking, claim.Node, exchange.Order{Verb: exchange.CheckPorts, Ports: claim.Ports}); fault.InUse.Is(err) {
+			return fault.InUse.Errorf("world %s on node %s: %v", claim.World, claim.Node, err)
+		}
+	}
+	return nil
+}
+
+func changeMessage(change difference.Change) *berthv1.FieldChange {
+	valueOf := func(decoded any) (value *structpb.Value) {
+		if decoded != nil {
+			value, _ = structpb.NewValue(decoded) // it takes all that JSON decodes to
+		}
+		return value
+	}
+	return &berthv1.FieldChange{Field: change.Field, Before: valueOf(change.Before), After: valueOf(change.After), Hidden: change.Hidden}
 }
 
 // games lists the project's games, then the presets.

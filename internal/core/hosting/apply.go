@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/berth/berth/internal/core/difference"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
@@ -77,6 +78,7 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 			f = fleet.Fleet{Header: tx.Header(tx.NewID("fleet"), project), Name: document.Name}
 		}
 		same := reflect.DeepEqual(f.Spec, document.Spec) && !f.Pinned
+		dropped := difference.Dropped(f.Spec, document.Spec)
 		f.Spec, f.Frozen, f.Pinned = document.Spec, nil, false
 		if f.Rollout.State == fleet.Halted {
 			f.Rollout.Move(fleet.Trying, tx.Now, "")
@@ -84,7 +86,7 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]Applied, error) {
 		}
 		problems = append(problems, document.Source.Errors(putFleet(tx, f))...)
 		f, _ = tx.Fleets.Get(f.ID)
-		results = append(results, Applied{record.Fleet, document.Name, Outcome(existed, same), fleetWarnings(tx, f)})
+		results = append(results, Applied{record.Fleet, document.Name, Outcome(existed, same), append(dropped, fleetWarnings(tx, f)...)})
 	}
 	for f := range tx.Fleets.All() {
 		source, changed := gameSources[f.Spec.Game]

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/berth/berth/internal/core/difference"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/manifest"
@@ -20,9 +21,9 @@ func applyRouting(tx state.Tx, project string, set manifest.Set) (results []Appl
 		if !existed {
 			a = routing.Alias{Header: tx.Header(tx.NewID("alias"), project), Name: document.Name}
 		}
-		applied := Applied{Kind: record.Alias, Name: a.Name, Outcome: Outcome(existed, reflect.DeepEqual(a.Spec, document.Spec))}
+		applied := Applied{record.Alias, a.Name, Outcome(existed, reflect.DeepEqual(a.Spec, document.Spec)), difference.Dropped(a.Spec, document.Spec)}
 		if _, hidden := tx.FleetsByName.First(state.Pair{project, a.Name}); hidden {
-			applied.Warnings = []string{"a fleet has the same name, and goes first"}
+			applied.Warnings = append(applied.Warnings, "a fleet has the same name, and goes first")
 		}
 		a.Spec = document.Spec
 		results, problems = append(results, applied), append(problems, document.Source.Errors(PutAlias(tx, a))...)
@@ -35,7 +36,7 @@ func applyRouting(tx state.Tx, project string, set manifest.Set) (results []Appl
 		if !existed {
 			q = routing.Queue{Header: tx.Header(tx.NewID("queue"), project), Name: document.Name}
 		}
-		results = append(results, Applied{Kind: record.Queue, Name: q.Name, Outcome: Outcome(existed, reflect.DeepEqual(q.Spec, document.Spec))})
+		results = append(results, Applied{record.Queue, q.Name, Outcome(existed, reflect.DeepEqual(q.Spec, document.Spec)), difference.Dropped(q.Spec, document.Spec)})
 		q.Spec = document.Spec
 		problems = append(problems, document.Source.Errors(PutQueue(tx, q))...)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/core/difference"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/hosting"
@@ -32,14 +33,14 @@ func Apply(tx state.Tx, project string, set manifest.Set) ([]hosting.Applied, er
 		if !existed {
 			m = ticket.Matchmaker{Header: tx.Header(tx.NewID("mm"), project), Name: document.Name}
 		}
-		same := reflect.DeepEqual(m.Spec, document.Spec)
+		same, dropped := reflect.DeepEqual(m.Spec, document.Spec), difference.Dropped(m.Spec.Labels, document.Spec.Labels)
 		if m.Spec.Rules != document.Spec.Rules {
 			m.Rules, m.RuleSet = document.Rules, ""
 		}
 		m.Spec = document.Spec
 		problems = append(problems, document.Source.Errors(Put(tx, m))...)
 		results = append(results, hosting.Applied{
-			Kind: record.Matchmaker, Name: m.Name, Outcome: hosting.Outcome(existed, same), Warnings: slices.Concat(document.Warnings, warnings(tx.State, m)),
+			Kind: record.Matchmaker, Name: m.Name, Outcome: hosting.Outcome(existed, same), Warnings: slices.Concat(dropped, document.Warnings, warnings(tx.State, m)),
 		})
 	}
 	if len(problems) > 0 {

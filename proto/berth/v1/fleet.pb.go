@@ -253,6 +253,253 @@ func (x *Applied) GetWarnings() []string {
 	return nil
 }
 
+type ExplainApplyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Manifests     []*Manifest            `protobuf:"bytes,1,rep,name=manifests,proto3" json:"manifests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainApplyRequest) Reset() {
+	*x = ExplainApplyRequest{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainApplyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainApplyRequest) ProtoMessage() {}
+
+func (x *ExplainApplyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainApplyRequest.ProtoReflect.Descriptor instead.
+func (*ExplainApplyRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ExplainApplyRequest) GetManifests() []*Manifest {
+	if x != nil {
+		return x.Manifests
+	}
+	return nil
+}
+
+type ExplainApplyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each document, and then one for each other fleet and world that a changed game affects.
+	Results       []*Difference `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainApplyResponse) Reset() {
+	*x = ExplainApplyResponse{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainApplyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainApplyResponse) ProtoMessage() {}
+
+func (x *ExplainApplyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainApplyResponse.ProtoReflect.Descriptor instead.
+func (*ExplainApplyResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ExplainApplyResponse) GetResults() []*Difference {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// Difference is what Apply would do to one resource. Its first four fields are those of Applied.
+type Difference struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// created, updated or unchanged; or affected, for a resource that the manifests do not declare.
+	Outcome  string         `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Warnings []string       `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Changes  []*FieldChange `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
+	// What would follow, such as a rollout, as sentences.
+	Effects       []string `protobuf:"bytes,6,rep,name=effects,proto3" json:"effects,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Difference) Reset() {
+	*x = Difference{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Difference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Difference) ProtoMessage() {}
+
+func (x *Difference) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Difference.ProtoReflect.Descriptor instead.
+func (*Difference) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Difference) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Difference) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Difference) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *Difference) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *Difference) GetChanges() []*FieldChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *Difference) GetEffects() []string {
+	if x != nil {
+		return x.Effects
+	}
+	return nil
+}
+
+type FieldChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its path in the manifest, such as sleep.after.
+	Field string `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
+	// Each is absent where the field is not set.
+	Before *structpb.Value `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
+	After  *structpb.Value `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// The field may hold a secret, so "(hidden)" stands in for its values, or for parts of them.
+	Hidden        bool `protobuf:"varint,4,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FieldChange) Reset() {
+	*x = FieldChange{}
+	mi := &file_berth_v1_fleet_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FieldChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FieldChange) ProtoMessage() {}
+
+func (x *FieldChange) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_fleet_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FieldChange.ProtoReflect.Descriptor instead.
+func (*FieldChange) Descriptor() ([]byte, []int) {
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *FieldChange) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *FieldChange) GetBefore() *structpb.Value {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *FieldChange) GetAfter() *structpb.Value {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *FieldChange) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
 type Game struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -268,7 +515,7 @@ type Game struct {
 
 func (x *Game) Reset() {
 	*x = Game{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[4]
+	mi := &file_berth_v1_fleet_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +527,7 @@ func (x *Game) String() string {
 func (*Game) ProtoMessage() {}
 
 func (x *Game) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[4]
+	mi := &file_berth_v1_fleet_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +540,7 @@ func (x *Game) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Game.ProtoReflect.Descriptor instead.
 func (*Game) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Game) GetName() string {
@@ -356,7 +603,7 @@ type Fleet struct {
 
 func (x *Fleet) Reset() {
 	*x = Fleet{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[5]
+	mi := &file_berth_v1_fleet_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +615,7 @@ func (x *Fleet) String() string {
 func (*Fleet) ProtoMessage() {}
 
 func (x *Fleet) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[5]
+	mi := &file_berth_v1_fleet_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +628,7 @@ func (x *Fleet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fleet.ProtoReflect.Descriptor instead.
 func (*Fleet) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Fleet) GetId() string {
@@ -506,7 +753,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	mi := &file_berth_v1_fleet_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +765,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[6]
+	mi := &file_berth_v1_fleet_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +778,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Rollout) GetState() string {
@@ -619,7 +866,7 @@ type CrashLoop struct {
 
 func (x *CrashLoop) Reset() {
 	*x = CrashLoop{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[7]
+	mi := &file_berth_v1_fleet_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +878,7 @@ func (x *CrashLoop) String() string {
 func (*CrashLoop) ProtoMessage() {}
 
 func (x *CrashLoop) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[7]
+	mi := &file_berth_v1_fleet_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +891,7 @@ func (x *CrashLoop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CrashLoop.ProtoReflect.Descriptor instead.
 func (*CrashLoop) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CrashLoop) GetNode() string {
@@ -698,7 +945,7 @@ type GetGameRequest struct {
 
 func (x *GetGameRequest) Reset() {
 	*x = GetGameRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[8]
+	mi := &file_berth_v1_fleet_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +957,7 @@ func (x *GetGameRequest) String() string {
 func (*GetGameRequest) ProtoMessage() {}
 
 func (x *GetGameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[8]
+	mi := &file_berth_v1_fleet_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +970,7 @@ func (x *GetGameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGameRequest.ProtoReflect.Descriptor instead.
 func (*GetGameRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetGameRequest) GetName() string {
@@ -742,7 +989,7 @@ type GetGameResponse struct {
 
 func (x *GetGameResponse) Reset() {
 	*x = GetGameResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[9]
+	mi := &file_berth_v1_fleet_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +1001,7 @@ func (x *GetGameResponse) String() string {
 func (*GetGameResponse) ProtoMessage() {}
 
 func (x *GetGameResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[9]
+	mi := &file_berth_v1_fleet_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +1014,7 @@ func (x *GetGameResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGameResponse.ProtoReflect.Descriptor instead.
 func (*GetGameResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetGameResponse) GetGame() *Game {
@@ -785,7 +1032,7 @@ type ListGamesRequest struct {
 
 func (x *ListGamesRequest) Reset() {
 	*x = ListGamesRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[10]
+	mi := &file_berth_v1_fleet_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +1044,7 @@ func (x *ListGamesRequest) String() string {
 func (*ListGamesRequest) ProtoMessage() {}
 
 func (x *ListGamesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[10]
+	mi := &file_berth_v1_fleet_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +1057,7 @@ func (x *ListGamesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGamesRequest.ProtoReflect.Descriptor instead.
 func (*ListGamesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{14}
 }
 
 type ListGamesResponse struct {
@@ -822,7 +1069,7 @@ type ListGamesResponse struct {
 
 func (x *ListGamesResponse) Reset() {
 	*x = ListGamesResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[11]
+	mi := &file_berth_v1_fleet_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1081,7 @@ func (x *ListGamesResponse) String() string {
 func (*ListGamesResponse) ProtoMessage() {}
 
 func (x *ListGamesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[11]
+	mi := &file_berth_v1_fleet_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1094,7 @@ func (x *ListGamesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGamesResponse.ProtoReflect.Descriptor instead.
 func (*ListGamesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListGamesResponse) GetGames() []*Game {
@@ -866,7 +1113,7 @@ type DeleteGameRequest struct {
 
 func (x *DeleteGameRequest) Reset() {
 	*x = DeleteGameRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[12]
+	mi := &file_berth_v1_fleet_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1125,7 @@ func (x *DeleteGameRequest) String() string {
 func (*DeleteGameRequest) ProtoMessage() {}
 
 func (x *DeleteGameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[12]
+	mi := &file_berth_v1_fleet_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1138,7 @@ func (x *DeleteGameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteGameRequest.ProtoReflect.Descriptor instead.
 func (*DeleteGameRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DeleteGameRequest) GetName() string {
@@ -909,7 +1156,7 @@ type DeleteGameResponse struct {
 
 func (x *DeleteGameResponse) Reset() {
 	*x = DeleteGameResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[13]
+	mi := &file_berth_v1_fleet_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +1168,7 @@ func (x *DeleteGameResponse) String() string {
 func (*DeleteGameResponse) ProtoMessage() {}
 
 func (x *DeleteGameResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[13]
+	mi := &file_berth_v1_fleet_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +1181,7 @@ func (x *DeleteGameResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteGameResponse.ProtoReflect.Descriptor instead.
 func (*DeleteGameResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{17}
 }
 
 type PromoteTemplateRequest struct {
@@ -947,7 +1194,7 @@ type PromoteTemplateRequest struct {
 
 func (x *PromoteTemplateRequest) Reset() {
 	*x = PromoteTemplateRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	mi := &file_berth_v1_fleet_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1206,7 @@ func (x *PromoteTemplateRequest) String() string {
 func (*PromoteTemplateRequest) ProtoMessage() {}
 
 func (x *PromoteTemplateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[14]
+	mi := &file_berth_v1_fleet_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1219,7 @@ func (x *PromoteTemplateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromoteTemplateRequest.ProtoReflect.Descriptor instead.
 func (*PromoteTemplateRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PromoteTemplateRequest) GetName() string {
@@ -993,7 +1240,7 @@ type PromoteTemplateResponse struct {
 
 func (x *PromoteTemplateResponse) Reset() {
 	*x = PromoteTemplateResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	mi := &file_berth_v1_fleet_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +1252,7 @@ func (x *PromoteTemplateResponse) String() string {
 func (*PromoteTemplateResponse) ProtoMessage() {}
 
 func (x *PromoteTemplateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[15]
+	mi := &file_berth_v1_fleet_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +1265,7 @@ func (x *PromoteTemplateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromoteTemplateResponse.ProtoReflect.Descriptor instead.
 func (*PromoteTemplateResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PromoteTemplateResponse) GetGame() *Game {
@@ -1044,7 +1291,7 @@ type GetFleetRequest struct {
 
 func (x *GetFleetRequest) Reset() {
 	*x = GetFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[16]
+	mi := &file_berth_v1_fleet_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1303,7 @@ func (x *GetFleetRequest) String() string {
 func (*GetFleetRequest) ProtoMessage() {}
 
 func (x *GetFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[16]
+	mi := &file_berth_v1_fleet_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1316,7 @@ func (x *GetFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFleetRequest.ProtoReflect.Descriptor instead.
 func (*GetFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetFleetRequest) GetName() string {
@@ -1088,7 +1335,7 @@ type GetFleetResponse struct {
 
 func (x *GetFleetResponse) Reset() {
 	*x = GetFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[17]
+	mi := &file_berth_v1_fleet_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1347,7 @@ func (x *GetFleetResponse) String() string {
 func (*GetFleetResponse) ProtoMessage() {}
 
 func (x *GetFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[17]
+	mi := &file_berth_v1_fleet_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1360,7 @@ func (x *GetFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFleetResponse.ProtoReflect.Descriptor instead.
 func (*GetFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetFleetResponse) GetFleet() *Fleet {
@@ -1131,7 +1378,7 @@ type ListFleetsRequest struct {
 
 func (x *ListFleetsRequest) Reset() {
 	*x = ListFleetsRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[18]
+	mi := &file_berth_v1_fleet_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1390,7 @@ func (x *ListFleetsRequest) String() string {
 func (*ListFleetsRequest) ProtoMessage() {}
 
 func (x *ListFleetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[18]
+	mi := &file_berth_v1_fleet_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1403,7 @@ func (x *ListFleetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetsRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{22}
 }
 
 type ListFleetsResponse struct {
@@ -1168,7 +1415,7 @@ type ListFleetsResponse struct {
 
 func (x *ListFleetsResponse) Reset() {
 	*x = ListFleetsResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[19]
+	mi := &file_berth_v1_fleet_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1427,7 @@ func (x *ListFleetsResponse) String() string {
 func (*ListFleetsResponse) ProtoMessage() {}
 
 func (x *ListFleetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[19]
+	mi := &file_berth_v1_fleet_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1440,7 @@ func (x *ListFleetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetsResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListFleetsResponse) GetFleets() []*Fleet {
@@ -1214,7 +1461,7 @@ type DeleteFleetRequest struct {
 
 func (x *DeleteFleetRequest) Reset() {
 	*x = DeleteFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[20]
+	mi := &file_berth_v1_fleet_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1226,7 +1473,7 @@ func (x *DeleteFleetRequest) String() string {
 func (*DeleteFleetRequest) ProtoMessage() {}
 
 func (x *DeleteFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[20]
+	mi := &file_berth_v1_fleet_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1239,7 +1486,7 @@ func (x *DeleteFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DeleteFleetRequest) GetName() string {
@@ -1264,7 +1511,7 @@ type DeleteFleetResponse struct {
 
 func (x *DeleteFleetResponse) Reset() {
 	*x = DeleteFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[21]
+	mi := &file_berth_v1_fleet_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1276,7 +1523,7 @@ func (x *DeleteFleetResponse) String() string {
 func (*DeleteFleetResponse) ProtoMessage() {}
 
 func (x *DeleteFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[21]
+	mi := &file_berth_v1_fleet_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1289,7 +1536,7 @@ func (x *DeleteFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{25}
 }
 
 type ScaleFleetRequest struct {
@@ -1304,7 +1551,7 @@ type ScaleFleetRequest struct {
 
 func (x *ScaleFleetRequest) Reset() {
 	*x = ScaleFleetRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	mi := &file_berth_v1_fleet_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1316,7 +1563,7 @@ func (x *ScaleFleetRequest) String() string {
 func (*ScaleFleetRequest) ProtoMessage() {}
 
 func (x *ScaleFleetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[22]
+	mi := &file_berth_v1_fleet_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1329,7 +1576,7 @@ func (x *ScaleFleetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleFleetRequest.ProtoReflect.Descriptor instead.
 func (*ScaleFleetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ScaleFleetRequest) GetName() string {
@@ -1364,7 +1611,7 @@ type ScaleFleetResponse struct {
 
 func (x *ScaleFleetResponse) Reset() {
 	*x = ScaleFleetResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	mi := &file_berth_v1_fleet_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1376,7 +1623,7 @@ func (x *ScaleFleetResponse) String() string {
 func (*ScaleFleetResponse) ProtoMessage() {}
 
 func (x *ScaleFleetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[23]
+	mi := &file_berth_v1_fleet_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1389,7 +1636,7 @@ func (x *ScaleFleetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleFleetResponse.ProtoReflect.Descriptor instead.
 func (*ScaleFleetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ScaleFleetResponse) GetFleet() *Fleet {
@@ -1415,7 +1662,7 @@ type UndoRolloutRequest struct {
 
 func (x *UndoRolloutRequest) Reset() {
 	*x = UndoRolloutRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[24]
+	mi := &file_berth_v1_fleet_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1674,7 @@ func (x *UndoRolloutRequest) String() string {
 func (*UndoRolloutRequest) ProtoMessage() {}
 
 func (x *UndoRolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[24]
+	mi := &file_berth_v1_fleet_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1687,7 @@ func (x *UndoRolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRolloutRequest.ProtoReflect.Descriptor instead.
 func (*UndoRolloutRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *UndoRolloutRequest) GetFleet() string {
@@ -1459,7 +1706,7 @@ type UndoRolloutResponse struct {
 
 func (x *UndoRolloutResponse) Reset() {
 	*x = UndoRolloutResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[25]
+	mi := &file_berth_v1_fleet_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1471,7 +1718,7 @@ func (x *UndoRolloutResponse) String() string {
 func (*UndoRolloutResponse) ProtoMessage() {}
 
 func (x *UndoRolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[25]
+	mi := &file_berth_v1_fleet_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1484,7 +1731,7 @@ func (x *UndoRolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRolloutResponse.ProtoReflect.Descriptor instead.
 func (*UndoRolloutResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *UndoRolloutResponse) GetRollout() *Rollout {
@@ -1509,7 +1756,7 @@ type CreateBuildRequest struct {
 
 func (x *CreateBuildRequest) Reset() {
 	*x = CreateBuildRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[26]
+	mi := &file_berth_v1_fleet_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1521,7 +1768,7 @@ func (x *CreateBuildRequest) String() string {
 func (*CreateBuildRequest) ProtoMessage() {}
 
 func (x *CreateBuildRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[26]
+	mi := &file_berth_v1_fleet_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1534,7 +1781,7 @@ func (x *CreateBuildRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateBuildRequest.ProtoReflect.Descriptor instead.
 func (*CreateBuildRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateBuildRequest) GetName() string {
@@ -1574,7 +1821,7 @@ type CreateBuildResponse struct {
 
 func (x *CreateBuildResponse) Reset() {
 	*x = CreateBuildResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[27]
+	mi := &file_berth_v1_fleet_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1586,7 +1833,7 @@ func (x *CreateBuildResponse) String() string {
 func (*CreateBuildResponse) ProtoMessage() {}
 
 func (x *CreateBuildResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[27]
+	mi := &file_berth_v1_fleet_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1599,7 +1846,7 @@ func (x *CreateBuildResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateBuildResponse.ProtoReflect.Descriptor instead.
 func (*CreateBuildResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CreateBuildResponse) GetBuild() *Resource {
@@ -1621,7 +1868,7 @@ type UploadBuildRequest struct {
 
 func (x *UploadBuildRequest) Reset() {
 	*x = UploadBuildRequest{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[28]
+	mi := &file_berth_v1_fleet_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1880,7 @@ func (x *UploadBuildRequest) String() string {
 func (*UploadBuildRequest) ProtoMessage() {}
 
 func (x *UploadBuildRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[28]
+	mi := &file_berth_v1_fleet_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1893,7 @@ func (x *UploadBuildRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadBuildRequest.ProtoReflect.Descriptor instead.
 func (*UploadBuildRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *UploadBuildRequest) GetId() string {
@@ -1680,7 +1927,7 @@ type UploadBuildResponse struct {
 
 func (x *UploadBuildResponse) Reset() {
 	*x = UploadBuildResponse{}
-	mi := &file_berth_v1_fleet_proto_msgTypes[29]
+	mi := &file_berth_v1_fleet_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1939,7 @@ func (x *UploadBuildResponse) String() string {
 func (*UploadBuildResponse) ProtoMessage() {}
 
 func (x *UploadBuildResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_fleet_proto_msgTypes[29]
+	mi := &file_berth_v1_fleet_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1952,7 @@ func (x *UploadBuildResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadBuildResponse.ProtoReflect.Descriptor instead.
 func (*UploadBuildResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_fleet_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *UploadBuildResponse) GetBuild() *Resource {
@@ -1736,7 +1983,24 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\aoutcome\x18\x03 \x01(\tR\aoutcome\x12\x1a\n" +
-	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\xb6\x01\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"G\n" +
+	"\x13ExplainApplyRequest\x120\n" +
+	"\tmanifests\x18\x01 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\"F\n" +
+	"\x14ExplainApplyResponse\x12.\n" +
+	"\aresults\x18\x01 \x03(\v2\x14.berth.v1.DifferenceR\aresults\"\xb5\x01\n" +
+	"\n" +
+	"Difference\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\aoutcome\x18\x03 \x01(\tR\aoutcome\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\x12/\n" +
+	"\achanges\x18\x05 \x03(\v2\x15.berth.v1.FieldChangeR\achanges\x12\x18\n" +
+	"\aeffects\x18\x06 \x03(\tR\aeffects\"\x99\x01\n" +
+	"\vFieldChange\x12\x14\n" +
+	"\x05field\x18\x01 \x01(\tR\x05field\x12.\n" +
+	"\x06before\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x06before\x12,\n" +
+	"\x05after\x18\x03 \x01(\v2\x16.google.protobuf.ValueR\x05after\x12\x16\n" +
+	"\x06hidden\x18\x04 \x01(\bR\x06hidden\"\xb6\x01\n" +
 	"\x04Game\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06preset\x18\x02 \x01(\bR\x06preset\x12+\n" +
@@ -1838,9 +2102,10 @@ const file_berth_v1_fleet_proto_rawDesc = "" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\"?\n" +
 	"\x13UploadBuildResponse\x12(\n" +
-	"\x05build\x18\x01 \x01(\v2\x12.berth.v1.ResourceR\x05build2\xf4\x06\n" +
+	"\x05build\x18\x01 \x01(\v2\x12.berth.v1.ResourceR\x05build2\xc3\a\n" +
 	"\fFleetService\x128\n" +
-	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12>\n" +
+	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12M\n" +
+	"\fExplainApply\x12\x1d.berth.v1.ExplainApplyRequest\x1a\x1e.berth.v1.ExplainApplyResponse\x12>\n" +
 	"\aGetGame\x12\x18.berth.v1.GetGameRequest\x1a\x19.berth.v1.GetGameResponse\x12D\n" +
 	"\tListGames\x12\x1a.berth.v1.ListGamesRequest\x1a\x1b.berth.v1.ListGamesResponse\x12G\n" +
 	"\n" +
@@ -1868,94 +2133,106 @@ func file_berth_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_berth_v1_fleet_proto_rawDescData
 }
 
-var file_berth_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_berth_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_berth_v1_fleet_proto_goTypes = []any{
 	(*Manifest)(nil),                // 0: berth.v1.Manifest
 	(*ApplyRequest)(nil),            // 1: berth.v1.ApplyRequest
 	(*ApplyResponse)(nil),           // 2: berth.v1.ApplyResponse
 	(*Applied)(nil),                 // 3: berth.v1.Applied
-	(*Game)(nil),                    // 4: berth.v1.Game
-	(*Fleet)(nil),                   // 5: berth.v1.Fleet
-	(*Rollout)(nil),                 // 6: berth.v1.Rollout
-	(*CrashLoop)(nil),               // 7: berth.v1.CrashLoop
-	(*GetGameRequest)(nil),          // 8: berth.v1.GetGameRequest
-	(*GetGameResponse)(nil),         // 9: berth.v1.GetGameResponse
-	(*ListGamesRequest)(nil),        // 10: berth.v1.ListGamesRequest
-	(*ListGamesResponse)(nil),       // 11: berth.v1.ListGamesResponse
-	(*DeleteGameRequest)(nil),       // 12: berth.v1.DeleteGameRequest
-	(*DeleteGameResponse)(nil),      // 13: berth.v1.DeleteGameResponse
-	(*PromoteTemplateRequest)(nil),  // 14: berth.v1.PromoteTemplateRequest
-	(*PromoteTemplateResponse)(nil), // 15: berth.v1.PromoteTemplateResponse
-	(*GetFleetRequest)(nil),         // 16: berth.v1.GetFleetRequest
-	(*GetFleetResponse)(nil),        // 17: berth.v1.GetFleetResponse
-	(*ListFleetsRequest)(nil),       // 18: berth.v1.ListFleetsRequest
-	(*ListFleetsResponse)(nil),      // 19: berth.v1.ListFleetsResponse
-	(*DeleteFleetRequest)(nil),      // 20: berth.v1.DeleteFleetRequest
-	(*DeleteFleetResponse)(nil),     // 21: berth.v1.DeleteFleetResponse
-	(*ScaleFleetRequest)(nil),       // 22: berth.v1.ScaleFleetRequest
-	(*ScaleFleetResponse)(nil),      // 23: berth.v1.ScaleFleetResponse
-	(*UndoRolloutRequest)(nil),      // 24: berth.v1.UndoRolloutRequest
-	(*UndoRolloutResponse)(nil),     // 25: berth.v1.UndoRolloutResponse
-	(*CreateBuildRequest)(nil),      // 26: berth.v1.CreateBuildRequest
-	(*CreateBuildResponse)(nil),     // 27: berth.v1.CreateBuildResponse
-	(*UploadBuildRequest)(nil),      // 28: berth.v1.UploadBuildRequest
-	(*UploadBuildResponse)(nil),     // 29: berth.v1.UploadBuildResponse
-	nil,                             // 30: berth.v1.Manifest.IncludesEntry
-	nil,                             // 31: berth.v1.Fleet.ServersEntry
-	(*structpb.Struct)(nil),         // 32: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil),   // 33: google.protobuf.Timestamp
-	(*Resource)(nil),                // 34: berth.v1.Resource
+	(*ExplainApplyRequest)(nil),     // 4: berth.v1.ExplainApplyRequest
+	(*ExplainApplyResponse)(nil),    // 5: berth.v1.ExplainApplyResponse
+	(*Difference)(nil),              // 6: berth.v1.Difference
+	(*FieldChange)(nil),             // 7: berth.v1.FieldChange
+	(*Game)(nil),                    // 8: berth.v1.Game
+	(*Fleet)(nil),                   // 9: berth.v1.Fleet
+	(*Rollout)(nil),                 // 10: berth.v1.Rollout
+	(*CrashLoop)(nil),               // 11: berth.v1.CrashLoop
+	(*GetGameRequest)(nil),          // 12: berth.v1.GetGameRequest
+	(*GetGameResponse)(nil),         // 13: berth.v1.GetGameResponse
+	(*ListGamesRequest)(nil),        // 14: berth.v1.ListGamesRequest
+	(*ListGamesResponse)(nil),       // 15: berth.v1.ListGamesResponse
+	(*DeleteGameRequest)(nil),       // 16: berth.v1.DeleteGameRequest
+	(*DeleteGameResponse)(nil),      // 17: berth.v1.DeleteGameResponse
+	(*PromoteTemplateRequest)(nil),  // 18: berth.v1.PromoteTemplateRequest
+	(*PromoteTemplateResponse)(nil), // 19: berth.v1.PromoteTemplateResponse
+	(*GetFleetRequest)(nil),         // 20: berth.v1.GetFleetRequest
+	(*GetFleetResponse)(nil),        // 21: berth.v1.GetFleetResponse
+	(*ListFleetsRequest)(nil),       // 22: berth.v1.ListFleetsRequest
+	(*ListFleetsResponse)(nil),      // 23: berth.v1.ListFleetsResponse
+	(*DeleteFleetRequest)(nil),      // 24: berth.v1.DeleteFleetRequest
+	(*DeleteFleetResponse)(nil),     // 25: berth.v1.DeleteFleetResponse
+	(*ScaleFleetRequest)(nil),       // 26: berth.v1.ScaleFleetRequest
+	(*ScaleFleetResponse)(nil),      // 27: berth.v1.ScaleFleetResponse
+	(*UndoRolloutRequest)(nil),      // 28: berth.v1.UndoRolloutRequest
+	(*UndoRolloutResponse)(nil),     // 29: berth.v1.UndoRolloutResponse
+	(*CreateBuildRequest)(nil),      // 30: berth.v1.CreateBuildRequest
+	(*CreateBuildResponse)(nil),     // 31: berth.v1.CreateBuildResponse
+	(*UploadBuildRequest)(nil),      // 32: berth.v1.UploadBuildRequest
+	(*UploadBuildResponse)(nil),     // 33: berth.v1.UploadBuildResponse
+	nil,                             // 34: berth.v1.Manifest.IncludesEntry
+	nil,                             // 35: berth.v1.Fleet.ServersEntry
+	(*structpb.Value)(nil),          // 36: google.protobuf.Value
+	(*structpb.Struct)(nil),         // 37: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil),   // 38: google.protobuf.Timestamp
+	(*Resource)(nil),                // 39: berth.v1.Resource
 }
 var file_berth_v1_fleet_proto_depIdxs = []int32{
-	30, // 0: berth.v1.Manifest.includes:type_name -> berth.v1.Manifest.IncludesEntry
+	34, // 0: berth.v1.Manifest.includes:type_name -> berth.v1.Manifest.IncludesEntry
 	0,  // 1: berth.v1.ApplyRequest.manifests:type_name -> berth.v1.Manifest
 	3,  // 2: berth.v1.ApplyResponse.results:type_name -> berth.v1.Applied
-	32, // 3: berth.v1.Game.spec:type_name -> google.protobuf.Struct
-	33, // 4: berth.v1.Game.create_time:type_name -> google.protobuf.Timestamp
-	32, // 5: berth.v1.Fleet.spec:type_name -> google.protobuf.Struct
-	31, // 6: berth.v1.Fleet.servers:type_name -> berth.v1.Fleet.ServersEntry
-	7,  // 7: berth.v1.Fleet.crash_loops:type_name -> berth.v1.CrashLoop
-	33, // 8: berth.v1.Fleet.create_time:type_name -> google.protobuf.Timestamp
-	6,  // 9: berth.v1.Fleet.rollout:type_name -> berth.v1.Rollout
-	33, // 10: berth.v1.CrashLoop.retry_time:type_name -> google.protobuf.Timestamp
-	4,  // 11: berth.v1.GetGameResponse.game:type_name -> berth.v1.Game
-	4,  // 12: berth.v1.ListGamesResponse.games:type_name -> berth.v1.Game
-	4,  // 13: berth.v1.PromoteTemplateResponse.game:type_name -> berth.v1.Game
-	5,  // 14: berth.v1.GetFleetResponse.fleet:type_name -> berth.v1.Fleet
-	5,  // 15: berth.v1.ListFleetsResponse.fleets:type_name -> berth.v1.Fleet
-	5,  // 16: berth.v1.ScaleFleetResponse.fleet:type_name -> berth.v1.Fleet
-	6,  // 17: berth.v1.UndoRolloutResponse.rollout:type_name -> berth.v1.Rollout
-	34, // 18: berth.v1.CreateBuildResponse.build:type_name -> berth.v1.Resource
-	34, // 19: berth.v1.UploadBuildResponse.build:type_name -> berth.v1.Resource
-	1,  // 20: berth.v1.FleetService.Apply:input_type -> berth.v1.ApplyRequest
-	8,  // 21: berth.v1.FleetService.GetGame:input_type -> berth.v1.GetGameRequest
-	10, // 22: berth.v1.FleetService.ListGames:input_type -> berth.v1.ListGamesRequest
-	12, // 23: berth.v1.FleetService.DeleteGame:input_type -> berth.v1.DeleteGameRequest
-	14, // 24: berth.v1.FleetService.PromoteTemplate:input_type -> berth.v1.PromoteTemplateRequest
-	16, // 25: berth.v1.FleetService.GetFleet:input_type -> berth.v1.GetFleetRequest
-	18, // 26: berth.v1.FleetService.ListFleets:input_type -> berth.v1.ListFleetsRequest
-	20, // 27: berth.v1.FleetService.DeleteFleet:input_type -> berth.v1.DeleteFleetRequest
-	22, // 28: berth.v1.FleetService.ScaleFleet:input_type -> berth.v1.ScaleFleetRequest
-	24, // 29: berth.v1.FleetService.UndoRollout:input_type -> berth.v1.UndoRolloutRequest
-	26, // 30: berth.v1.FleetService.CreateBuild:input_type -> berth.v1.CreateBuildRequest
-	28, // 31: berth.v1.FleetService.UploadBuild:input_type -> berth.v1.UploadBuildRequest
-	2,  // 32: berth.v1.FleetService.Apply:output_type -> berth.v1.ApplyResponse
-	9,  // 33: berth.v1.FleetService.GetGame:output_type -> berth.v1.GetGameResponse
-	11, // 34: berth.v1.FleetService.ListGames:output_type -> berth.v1.ListGamesResponse
-	13, // 35: berth.v1.FleetService.DeleteGame:output_type -> berth.v1.DeleteGameResponse
-	15, // 36: berth.v1.FleetService.PromoteTemplate:output_type -> berth.v1.PromoteTemplateResponse
-	17, // 37: berth.v1.FleetService.GetFleet:output_type -> berth.v1.GetFleetResponse
-	19, // 38: berth.v1.FleetService.ListFleets:output_type -> berth.v1.ListFleetsResponse
-	21, // 39: berth.v1.FleetService.DeleteFleet:output_type -> berth.v1.DeleteFleetResponse
-	23, // 40: berth.v1.FleetService.ScaleFleet:output_type -> berth.v1.ScaleFleetResponse
-	25, // 41: berth.v1.FleetService.UndoRollout:output_type -> berth.v1.UndoRolloutResponse
-	27, // 42: berth.v1.FleetService.CreateBuild:output_type -> berth.v1.CreateBuildResponse
-	29, // 43: berth.v1.FleetService.UploadBuild:output_type -> berth.v1.UploadBuildResponse
-	32, // [32:44] is the sub-list for method output_type
-	20, // [20:32] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	0,  // 3: berth.v1.ExplainApplyRequest.manifests:type_name -> berth.v1.Manifest
+	6,  // 4: berth.v1.ExplainApplyResponse.results:type_name -> berth.v1.Difference
+	7,  // 5: berth.v1.Difference.changes:type_name -> berth.v1.FieldChange
+	36, // 6: berth.v1.FieldChange.before:type_name -> google.protobuf.Value
+	36, // 7: berth.v1.FieldChange.after:type_name -> google.protobuf.Value
+	37, // 8: berth.v1.Game.spec:type_name -> google.protobuf.Struct
+	38, // 9: berth.v1.Game.create_time:type_name -> google.protobuf.Timestamp
+	37, // 10: berth.v1.Fleet.spec:type_name -> google.protobuf.Struct
+	35, // 11: berth.v1.Fleet.servers:type_name -> berth.v1.Fleet.ServersEntry
+	11, // 12: berth.v1.Fleet.crash_loops:type_name -> berth.v1.CrashLoop
+	38, // 13: berth.v1.Fleet.create_time:type_name -> google.protobuf.Timestamp
+	10, // 14: berth.v1.Fleet.rollout:type_name -> berth.v1.Rollout
+	38, // 15: berth.v1.CrashLoop.retry_time:type_name -> google.protobuf.Timestamp
+	8,  // 16: berth.v1.GetGameResponse.game:type_name -> berth.v1.Game
+	8,  // 17: berth.v1.ListGamesResponse.games:type_name -> berth.v1.Game
+	8,  // 18: berth.v1.PromoteTemplateResponse.game:type_name -> berth.v1.Game
+	9,  // 19: berth.v1.GetFleetResponse.fleet:type_name -> berth.v1.Fleet
+	9,  // 20: berth.v1.ListFleetsResponse.fleets:type_name -> berth.v1.Fleet
+	9,  // 21: berth.v1.ScaleFleetResponse.fleet:type_name -> berth.v1.Fleet
+	10, // 22: berth.v1.UndoRolloutResponse.rollout:type_name -> berth.v1.Rollout
+	39, // 23: berth.v1.CreateBuildResponse.build:type_name -> berth.v1.Resource
+	39, // 24: berth.v1.UploadBuildResponse.build:type_name -> berth.v1.Resource
+	1,  // 25: berth.v1.FleetService.Apply:input_type -> berth.v1.ApplyRequest
+	4,  // 26: berth.v1.FleetService.ExplainApply:input_type -> berth.v1.ExplainApplyRequest
+	12, // 27: berth.v1.FleetService.GetGame:input_type -> berth.v1.GetGameRequest
+	14, // 28: berth.v1.FleetService.ListGames:input_type -> berth.v1.ListGamesRequest
+	16, // 29: berth.v1.FleetService.DeleteGame:input_type -> berth.v1.DeleteGameRequest
+	18, // 30: berth.v1.FleetService.PromoteTemplate:input_type -> berth.v1.PromoteTemplateRequest
+	20, // 31: berth.v1.FleetService.GetFleet:input_type -> berth.v1.GetFleetRequest
+	22, // 32: berth.v1.FleetService.ListFleets:input_type -> berth.v1.ListFleetsRequest
+	24, // 33: berth.v1.FleetService.DeleteFleet:input_type -> berth.v1.DeleteFleetRequest
+	26, // 34: berth.v1.FleetService.ScaleFleet:input_type -> berth.v1.ScaleFleetRequest
+	28, // 35: berth.v1.FleetService.UndoRollout:input_type -> berth.v1.UndoRolloutRequest
+	30, // 36: berth.v1.FleetService.CreateBuild:input_type -> berth.v1.CreateBuildRequest
+	32, // 37: berth.v1.FleetService.UploadBuild:input_type -> berth.v1.UploadBuildRequest
+	2,  // 38: berth.v1.FleetService.Apply:output_type -> berth.v1.ApplyResponse
+	5,  // 39: berth.v1.FleetService.ExplainApply:output_type -> berth.v1.ExplainApplyResponse
+	13, // 40: berth.v1.FleetService.GetGame:output_type -> berth.v1.GetGameResponse
+	15, // 41: berth.v1.FleetService.ListGames:output_type -> berth.v1.ListGamesResponse
+	17, // 42: berth.v1.FleetService.DeleteGame:output_type -> berth.v1.DeleteGameResponse
+	19, // 43: berth.v1.FleetService.PromoteTemplate:output_type -> berth.v1.PromoteTemplateResponse
+	21, // 44: berth.v1.FleetService.GetFleet:output_type -> berth.v1.GetFleetResponse
+	23, // 45: berth.v1.FleetService.ListFleets:output_type -> berth.v1.ListFleetsResponse
+	25, // 46: berth.v1.FleetService.DeleteFleet:output_type -> berth.v1.DeleteFleetResponse
+	27, // 47: berth.v1.FleetService.ScaleFleet:output_type -> berth.v1.ScaleFleetResponse
+	29, // 48: berth.v1.FleetService.UndoRollout:output_type -> berth.v1.UndoRolloutResponse
+	31, // 49: berth.v1.FleetService.CreateBuild:output_type -> berth.v1.CreateBuildResponse
+	33, // 50: berth.v1.FleetService.UploadBuild:output_type -> berth.v1.UploadBuildResponse
+	38, // [38:51] is the sub-list for method output_type
+	25, // [25:38] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_fleet_proto_init() }
@@ -1964,14 +2241,14 @@ func file_berth_v1_fleet_proto_init() {
 		return
 	}
 	file_berth_v1_catalog_proto_init()
-	file_berth_v1_fleet_proto_msgTypes[22].OneofWrappers = []any{}
+	file_berth_v1_fleet_proto_msgTypes[26].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_fleet_proto_rawDesc), len(file_berth_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   32,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

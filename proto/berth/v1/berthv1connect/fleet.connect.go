@@ -35,6 +35,9 @@ const (
 const (
 	// FleetServiceApplyProcedure is the fully-qualified name of the FleetService's Apply RPC.
 	FleetServiceApplyProcedure = "/berth.v1.FleetService/Apply"
+	// FleetServiceExplainApplyProcedure is the fully-qualified name of the FleetService's ExplainApply
+	// RPC.
+	FleetServiceExplainApplyProcedure = "/berth.v1.FleetService/ExplainApply"
 	// FleetServiceGetGameProcedure is the fully-qualified name of the FleetService's GetGame RPC.
 	FleetServiceGetGameProcedure = "/berth.v1.FleetService/GetGame"
 	// FleetServiceListGamesProcedure is the fully-qualified name of the FleetService's ListGames RPC.
@@ -68,6 +71,8 @@ const (
 type FleetServiceClient interface {
 	// Applies all of the manifests or, if any is wrong, none.
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
+	// Says what Apply would do, or refuses as it would, and changes nothing.
+	ExplainApply(context.Context, *v1.ExplainApplyRequest) (*v1.ExplainApplyResponse, error)
 	GetGame(context.Context, *v1.GetGameRequest) (*v1.GetGameResponse, error)
 	// Lists the project's games, then the presets.
 	ListGames(context.Context, *v1.ListGamesRequest) (*v1.ListGamesResponse, error)
@@ -103,6 +108,12 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+FleetServiceApplyProcedure,
 			connect.WithSchema(fleetServiceMethods.ByName("Apply")),
+			connect.WithClientOptions(opts...),
+		),
+		explainApply: connect.NewClient[v1.ExplainApplyRequest, v1.ExplainApplyResponse](
+			httpClient,
+			baseURL+FleetServiceExplainApplyProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("ExplainApply")),
 			connect.WithClientOptions(opts...),
 		),
 		getGame: connect.NewClient[v1.GetGameRequest, v1.GetGameResponse](
@@ -177,6 +188,7 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
 	apply           *connect.Client[v1.ApplyRequest, v1.ApplyResponse]
+	explainApply    *connect.Client[v1.ExplainApplyRequest, v1.ExplainApplyResponse]
 	getGame         *connect.Client[v1.GetGameRequest, v1.GetGameResponse]
 	listGames       *connect.Client[v1.ListGamesRequest, v1.ListGamesResponse]
 	deleteGame      *connect.Client[v1.DeleteGameRequest, v1.DeleteGameResponse]
@@ -193,6 +205,15 @@ type fleetServiceClient struct {
 // Apply calls berth.v1.FleetService.Apply.
 func (c *fleetServiceClient) Apply(ctx context.Context, req *v1.ApplyRequest) (*v1.ApplyResponse, error) {
 	response, err := c.apply.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ExplainApply calls berth.v1.FleetService.ExplainApply.
+func (c *fleetServiceClient) ExplainApply(ctx context.Context, req *v1.ExplainApplyRequest) (*v1.ExplainApplyResponse, error) {
+	response, err := c.explainApply.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -302,6 +323,8 @@ func (c *fleetServiceClient) UploadBuild(ctx context.Context, req *v1.UploadBuil
 type FleetServiceHandler interface {
 	// Applies all of the manifests or, if any is wrong, none.
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
+	// Says what Apply would do, or refuses as it would, and changes nothing.
+	ExplainApply(context.Context, *v1.ExplainApplyRequest) (*v1.ExplainApplyResponse, error)
 	GetGame(context.Context, *v1.GetGameRequest) (*v1.GetGameResponse, error)
 	// Lists the project's games, then the presets.
 	ListGames(context.Context, *v1.ListGamesRequest) (*v1.ListGamesResponse, error)
@@ -333,6 +356,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		FleetServiceApplyProcedure,
 		svc.Apply,
 		connect.WithSchema(fleetServiceMethods.ByName("Apply")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceExplainApplyHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceExplainApplyProcedure,
+		svc.ExplainApply,
+		connect.WithSchema(fleetServiceMethods.ByName("ExplainApply")),
 		connect.WithHandlerOptions(opts...),
 	)
 	fleetServiceGetGameHandler := connect.NewUnaryHandlerSimple(
@@ -405,6 +434,8 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		switch r.URL.Path {
 		case FleetServiceApplyProcedure:
 			fleetServiceApplyHandler.ServeHTTP(w, r)
+		case FleetServiceExplainApplyProcedure:
+			fleetServiceExplainApplyHandler.ServeHTTP(w, r)
 		case FleetServiceGetGameProcedure:
 			fleetServiceGetGameHandler.ServeHTTP(w, r)
 		case FleetServiceListGamesProcedure:
@@ -438,6 +469,10 @@ type UnimplementedFleetServiceHandler struct{}
 
 func (UnimplementedFleetServiceHandler) Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.Apply is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) ExplainApply(context.Context, *v1.ExplainApplyRequest) (*v1.ExplainApplyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.FleetService.ExplainApply is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) GetGame(context.Context, *v1.GetGameRequest) (*v1.GetGameResponse, error) {
