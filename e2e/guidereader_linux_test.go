@@ -115,11 +115,11 @@ func (g *guideReader) standIn(path, script string) {
 	must(0, os.WriteFile(g.Path(path), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 }
 
-// open starts a step's commands in its machine's terminal, which has the variables and functions of the steps before.
+// open starts a step's commands in its machine's terminal, which has the directory, variables and functions of the steps before.
 func (g *guideReader) open(step guideStep) *guideTerminal {
 	home := g.Path(fmt.Sprint("home", step.machine))
 	must(0, os.MkdirAll(home, 0o755))
-	const remembering = `set -ae -o pipefail; state=$1; . "$state"; eval "$2"; { export -p; declare -f; } >"$state"`
+	const remembering = `set -ae -o pipefail; . "$1"; cd "$PWD"; eval "$2"; { export -p; declare -f; } >"$1"`
 	state := filepath.Join(home, "terminal")
 	must(0, must(os.OpenFile(state, os.O_CREATE, 0o600)).Close())
 	if step.keepsRunning {
