@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"regexp"
 	"strconv"
@@ -79,13 +80,13 @@ func (f *kubeFlags) check(command *cobra.Command, node *nodeFlags) (err error) {
 }
 
 // start runs an agent with the Kubernetes runtime.
-func (f *kubeFlags) start(r *role, config agent.Config) (a *agent.Agent, closeAll func(), err error) {
+func (f *kubeFlags) start(ctx context.Context, config agent.Config) (a *agent.Agent, closeAll func(), err error) {
 	f.config.Dir, f.config.Node, f.config.FirstPort, f.config.LastPort = config.Dir, config.Offer.Name, config.Offer.FirstPort, config.Offer.LastPort
 	f.config.Namespace = cmp.Or(f.config.Namespace, f.config.Access.Namespace, "default")
-	runtime, err := kube.Open(r.running, f.config)
+	runtime, err := kube.Open(ctx, f.config)
 	if err != nil {
 		return nil, nil, err
 	}
 	config.Runtime = runtime
-	return startAgent(r, config, runtime.Close)
+	return startAgent(ctx, config, runtime.Close)
 }

@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -24,13 +23,18 @@ import (
 	"github.com/berth/berth/internal/node/process"
 )
 
+const (
+	defaultListen = "127.0.0.1:7700"
+	defaultPorts  = "20000-29999"
+)
+
 type controlFlags struct {
 	config control.Config
 }
 
 func addControlFlags(command *cobra.Command) *controlFlags {
 	f, flags := &controlFlags{}, command.Flags()
-	flags.StringVar(&f.config.Listen, "listen", "127.0.0.1:7700", "serve the API on `HOST:PORT`; beyond loopback it needs TLS or --insecure")
+	flags.StringVar(&f.config.Listen, "listen", defaultListen, "serve the API on `HOST:PORT`; beyond loopback it needs TLS or --insecure")
 	flags.StringVar(&f.config.PublicListen, "public-listen", "", "also serve player tokens, and nothing else, on `HOST:PORT`")
 	flags.StringSliceVar(&f.config.CORSOrigins, "cors-origin", nil, "let pages from this `ORIGIN` call the public listener; may be repeated")
 	flags.BoolVar(&f.config.TLS.Own, "tls", false, "serve TLS with a certificate from Berth's own authority, which is DIR/ca.pem")
@@ -100,7 +104,7 @@ func addNodeFlags(command *cobra.Command) *nodeFlags {
 	flags.StringVar(&offer.Address, "address", "", "the `ADDRESS` that players connect to (default: --bind, or the one from which this node reaches control)")
 	flags.StringVar(&offer.DNSName, "dns-name", "", "a DNS `NAME` of this node, for players and the games' certificate")
 	flags.StringVar(&f.config.Bind, "bind", "", "the `IP` that games, and the public ports of worlds, listen on (default: all interfaces, unless --address is loopback)")
-	flags.StringVar(&f.ports, "ports", "20000-29999", "the `FIRST-LAST` ports for games; keep them out of the ephemeral range")
+	flags.StringVar(&f.ports, "ports", defaultPorts, "the `FIRST-LAST` ports for games; keep them out of the ephemeral range")
 	flags.IntVar(&offer.MaxServers, "max-servers", 1000, "the most servers that run on this node")
 	flags.StringVar(&f.config.CertFile, "game-cert", "", "the certificate `FILE` for games (default: one from DIR/games-ca.pem of control)")
 	flags.StringVar(&f.config.KeyFile, "game-key", "", "the key `FILE` of --game-cert")
@@ -132,17 +136,17 @@ func (f *nodeFlags) check() error {
 	return nil
 }
 
-// start runs an agent, with the process runtime unless another was chosen.
-func (f *nodeFlags) start(r *role, dial func(context.Context) (net.Conn, error)) (a *agent.Agent, closeAll func(), err error) {
+// start runs an agent in dir, with the process runtime unless another was chosen.
+func (f *nodeFlags) start(ctx context.Context, dir string, dial func(context.Context) (net.Conn, error)) (a *agent.Agent, closeAll func(), err error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
 	}
-	f.config.Dir, f.config.Dial = filepath.Join(r.dataDir, "node"), dial
+	f.config.Dir, f.config.Dial = dir, dial
 	if f.kube != nil {
-		return f.kube.start(r, f.config)
+		return f.kube.start(ctx, f.config)
 	}
-	runtime, err := process.Open(r.running, process.Config{
+	runtime, err := process.Open(ctx, process.Config{
 		Dir: f.config.Dir, FirstPort: f.config.Offer.FirstPort, LastPort: f.config.Offer.LastPort,
 		User: f.user, KeeperCommand: []string{executable, "keeper"},
 	})
@@ -150,11 +154,11 @@ func (f *nodeFlags) start(r *role, dial func(context.Context) (net.Conn, error))
 		return nil, nil, err
 	}
 	f.config.Runtime, f.config.GatewayCommand, f.config.GatewayEnv = runtime, []string{executable, "gateway"}, process.Environment()
-	return startAgent(r, f.config, runtime.Close)
+	return startAgent(ctx, f.config, runtime.Close)
 }
 
-func startAgent(r *role, config agent.Config, closeRuntime func()) (a *agent.Agent, closeAll func(), err error) {
-	if a, err = agent.Start(r.running, config); err != nil {
+func startAgent(ctx context.Context, config agent.Config, closeRuntime func()) (a *agent.Agent, closeAll func(), err error) {
+	if a, err = agent.Start(ctx, config); err != nil {
 		closeRuntime()
 		return nil, nil, err
 	}

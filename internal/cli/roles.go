@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,11 +20,12 @@ import (
 	"github.com/berth/berth/internal/core/manifest"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/internal/node/agent"
 	"github.com/berth/berth/internal/node/gateway"
 	"github.com/berth/berth/internal/node/keeper"
 )
 
-// shutdownGrace is the most that a server gets to stop when "berth up" is interrupted.
+// shutdownGrace is the most that a server gets to stop when "berth up" is interrupted, or the demo ends.
 const shutdownGrace = 30 * time.Second
 
 var errInterrupted = errors.New("interrupted")
@@ -32,7 +34,7 @@ var errInterrupted = errors.New("interrupted")
 type role struct {
 	dataDir string
 	lock    io.Closer
-	// running ends at SIGINT, with the cause errInterrupted, or at SIGTERM.
+	// running ends at SIGINT, with the cause errInterrupted, at SIGTERM, or with the context that the role began with.
 	running context.Context
 	signals chan os.Signal
 }
@@ -66,19 +68,47 @@ func beginRole(ctx context.Context, dataDir string) (*role, error) {
 func (r *role) untilSignal(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		if <-r.signals == os.Interrupt {
-			cancel(errInterrupted)
+		defer cancel(nil)
+		select {
+		case received := <-r.signals:
+			if received == os.Interrupt {
+				cancel(errInterrupted)
+			}
+		case <-ctx.Done():
 		}
-		cancel(nil)
 	}()
 	return ctx
 }
+
+// stopServers gives the servers shutdownGrace. Another Ctrl-C kills them, and any other signal ends the wait before it is done.
+func (r *role) stopServers(ctx context.Context, agents ...*agent.Agent) (done bool) {
+	stopAll := func(grace time.Duration) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		waiting := r.untilSignal(ctx)
+		var stopping sync.WaitGroup
+		for _, a := range agents {
+			stopping.Go(func() { a.StopServers(waiting, grace) })
+		}
+		stopping.Wait()
+		return context.Cause(waiting)
+	}
+	err := stopAll(shutdownGrace)
+	if errors.Is(err, errInterrupted) {
+		err = stopAll(0)
+	}
+	return err == nil
+}
+
+func (r *role) envFile() string { return filepath.Join(r.dataDir, envfile.Name) }
+
+func (r *role) nodeDir() string { return filepath.Join(r.dataDir, "node") }
 
 func (r *role) end() { _ = r.lock.Close() } // the lock holds no data
 
 func (r *role) announce(c *control.Control) {
 	c.MarkReady()
-	slog.Info("Berth is ready", "url", c.URL, "env", filepath.Join(r.dataDir, envfile.Name))
+	slog.Info("Berth is ready", "url", c.URL, "env", r.envFile())
 	if c.PublicURL != "" {
 		slog.Info("serving players", "url", c.PublicURL)
 	}
@@ -142,7 +172,7 @@ func runUp(ctx context.Context, r *role, c *control.Control, set manifest.Set, o
 			slog.Warn(warning, "kind", result.Kind, "name", result.Name)
 		}
 	}
-	a, closeAgent, err := options.start(r, c.DialLocal)
+	a, closeAgent, err := options.start(r.running, r.nodeDir(), c.DialLocal)
 	if err != nil {
 		return err
 	}
@@ -158,11 +188,7 @@ func runUp(ctx context.Context, r *role, c *control.Control, set manifest.Set, o
 		return nil
 	}
 	slog.Info("stopping the servers; press Ctrl-C again to kill them")
-	hurried := r.untilSignal(ctx)
-	a.StopServers(hurried, shutdownGrace)
-	if errors.Is(context.Cause(hurried), errInterrupted) {
-		a.StopServers(r.untilSignal(ctx), 0)
-	}
+	r.stopServers(ctx, a)
 	return nil
 }
 
@@ -218,7 +244,7 @@ func agentCommand() *cobra.Command {
 			return err
 		}
 		defer r.end()
-		a, closeAgent, err := nodeOptions.start(r, join.Dial)
+		a, closeAgent, err := nodeOptions.start(r.running, r.nodeDir(), join.Dial)
 		if err != nil {
 			return err
 		}

@@ -48,6 +48,14 @@ func DefaultDataDir() (string, error) {
 
 var plainValue = regexp.MustCompile(`^[A-Za-z0-9_.:/@-]+$`)
 
+// ShellWord quotes text, if need be, so that a POSIX shell reads it as it is.
+func ShellWord(text string) string {
+	if plainValue.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 // Write stores the variables that are not empty as lines that a shell can source.
 func Write(path string, variables map[string]string) error {
 	var content []byte
@@ -56,10 +64,7 @@ func Write(path string, variables map[string]string) error {
 		if value == "" {
 			continue
 		}
-		if !plainValue.MatchString(value) {
-			value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-		}
-		content = fmt.Appendf(content, "export %s=%s\n", name, value)
+		content = fmt.Appendf(content, "export %s=%s\n", name, ShellWord(value))
 	}
 	return disk.Ensure(path, content, 0o600)
 }
