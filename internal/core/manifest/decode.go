@@ -18,11 +18,11 @@ import (
 // maxValues bounds one document after its aliases are expanded.
 const maxValues = 10_000
 
-// chooser is a string type with a fixed set of values.
-type chooser interface{ Choices() []string }
+// Chooser is a string type with a fixed set of values.
+type Chooser interface{ Choices() []string }
 
-// abbreviated is a struct that may also be written as a single value.
-type abbreviated interface{ SetShorthand(text string) error }
+// Abbreviated is a struct that may also be written as a single value.
+type Abbreviated interface{ SetShorthand(text string) error }
 
 // decoder fills a struct from YAML by its JSON field names. Unlike the library's own
 // decoding, it knows the line of every field and suggests the nearest valid word.
@@ -62,7 +62,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, field string) {
 		into.Set(reflect.New(into.Type().Elem()))
 		d.decode(node, into.Elem(), field)
 	case reflect.Struct:
-		if short, ok := into.Addr().Interface().(abbreviated); ok && node.Kind == yaml.ScalarNode {
+		if short, ok := into.Addr().Interface().(Abbreviated); ok && node.Kind == yaml.ScalarNode {
 			d.problems.Check(field, short.SetShorthand(node.Value))
 		} else {
 			d.decodeStruct(node, into, field)
@@ -111,13 +111,19 @@ func (d *decoder) eachEntry(node *yaml.Node, field string, visit func(key, field
 	}
 }
 
-func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, field string) {
+// FieldsOf returns the index of each field of a struct that a manifest may set, by its name there.
+func FieldsOf(t reflect.Type) map[string][]int {
 	fields := map[string][]int{}
-	for _, f := range reflect.VisibleFields(into.Type()) {
+	for _, f := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
 			fields[name] = f.Index
 		}
 	}
+	return fields
+}
+
+func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, field string) {
+	fields := FieldsOf(into.Type())
 	if node.Kind != yaml.MappingNode {
 		d.problems.Addf(field, "must be a mapping with the fields %s, not %s", strings.Join(words.Keys(fields), ", "), describe(node))
 		return
@@ -171,7 +177,7 @@ func decodeScalar(node *yaml.Node, into reflect.Value) error {
 	switch target := into.Addr().Interface().(type) {
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(node.Value))
-	case chooser:
+	case Chooser:
 		choice, err := choose(node.Value, target.Choices())
 		into.SetString(choice)
 		return err

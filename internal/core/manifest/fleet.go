@@ -11,11 +11,7 @@ import (
 )
 
 func (p *parser) parseFleet(file File, d *decoder, node *yaml.Node) {
-	document := struct {
-		heading
-		fleet.Spec
-		Warm warmth `json:"warm"`
-	}{Spec: fleet.DefaultSpec(), Warm: "0"}
+	document := blankFleet()
 	d.decodeInto(node, &document)
 	if document.Warm.applyTo(&document.Spec, &d.problems); len(d.problems) > 0 {
 		return
@@ -70,10 +66,7 @@ func completeSizes(d *decoder, scaling fleet.Scaling) map[string]fleet.Size {
 }
 
 func (p *parser) parseAlias(d *decoder, node *yaml.Node) {
-	var document struct {
-		heading
-		routing.AliasSpec
-	}
+	var document aliasDocument
 	if d.decodeInto(node, &document); len(d.problems) > 0 {
 		return
 	}
@@ -83,10 +76,7 @@ func (p *parser) parseAlias(d *decoder, node *yaml.Node) {
 }
 
 func (p *parser) parseQueue(d *decoder, node *yaml.Node) {
-	var document struct {
-		heading
-		routing.QueueSpec
-	}
+	var document queueDocument
 	if d.decodeInto(node, &document); len(d.problems) > 0 {
 		return
 	}

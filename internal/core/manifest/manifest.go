@@ -21,13 +21,13 @@ import (
 // MaxFileBytes bounds a manifest and each file that it includes.
 const MaxFileBytes = 1 << 20
 
-const (
-	maxDocuments = 1000
-	apiVersion   = "berth/v1"
-)
+// APIVersion is the only value that a document's apiVersion may have.
+const APIVersion = "berth/v1"
+
+const maxDocuments = 1000
 
 var (
-	kinds        = []string{"Alias", "Fleet", "Game", "Matchmaker", "Queue", "World"}
+	kinds        = words.Keys(Blanks())
 	absolutePath = regexp.MustCompile(`^([/\\]|[A-Za-z]:[/\\]|\{\{\s*(dir|build)\s*\}\})`)
 )
 
@@ -57,12 +57,6 @@ type Set struct {
 	Aliases     []Document[routing.AliasSpec]
 	Queues      []Document[routing.QueueSpec]
 	Matchmakers []Matchmaker
-}
-
-type heading struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
 }
 
 // Parse reads files, and lists every error that does not depend on what has been applied before.
@@ -154,8 +148,8 @@ func (p *parser) parseDocument(file File, d *decoder, node *yaml.Node) {
 }
 
 func (p *parser) checkHeading(d *decoder, kind string, h heading) {
-	if h.APIVersion != "" && h.APIVersion != apiVersion {
-		d.problems.Addf("apiVersion", "%s is not supported; this Berth reads %s", words.Quote(h.APIVersion), apiVersion)
+	if h.APIVersion != "" && h.APIVersion != APIVersion {
+		d.problems.Addf("apiVersion", "%s is not supported; this Berth reads %s", words.Quote(h.APIVersion), APIVersion)
 	}
 	if h.Name == "" {
 		d.problems.Addf("name", "is required")
@@ -169,10 +163,7 @@ func (p *parser) checkHeading(d *decoder, kind string, h heading) {
 }
 
 func (p *parser) parseWorld(d *decoder, node *yaml.Node) {
-	document := struct {
-		heading
-		world.Spec
-	}{Spec: world.DefaultSpec()}
+	document := blankWorld()
 	if d.decodeInto(node, &document); len(d.problems) > 0 {
 		return
 	}
@@ -183,11 +174,7 @@ func (p *parser) parseWorld(d *decoder, node *yaml.Node) {
 }
 
 func (p *parser) parseGame(file File, d *decoder, node *yaml.Node, top map[string]*yaml.Node) {
-	var document struct {
-		heading
-		Preset string `json:"preset"`
-		game.Spec
-	}
+	var document gameDocument
 	if preset := top["preset"]; preset != nil {
 		name, err := choose(preset.Value, words.Keys(Presets()))
 		d.problems.Check("preset", err)

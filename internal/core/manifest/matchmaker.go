@@ -23,10 +23,7 @@ func (p *parser) parseMatchmaker(file File, d *decoder, node, written *yaml.Node
 		d.problems.Addf("rules", `must be the path of a rule set, or its JSON as text in the lines under "rules: |"`)
 		return
 	}
-	var document struct {
-		heading
-		ticket.Spec
-	}
+	var document matchmakerDocument
 	if d.decodeInto(node, &document); len(d.problems) > 0 {
 		return
 	}

@@ -9,16 +9,17 @@ import (
 	"github.com/berth/berth/internal/core/words"
 )
 
-// warmth is a fleet's warm as it is written: a count, or a percentage.
-type warmth string
+// Warmth is a fleet's warm as it is written: a count, or a percentage.
+type Warmth string
 
-func (w *warmth) UnmarshalText(text []byte) error {
-	*w = warmth(text)
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (w *Warmth) UnmarshalText(text []byte) error {
+	*w = Warmth(text)
 	return nil
 }
 
 // applyTo takes a percentage as scaling.idlePercent, with one idle server even when none is busy.
-func (w warmth) applyTo(spec *fleet.Spec, problems *fault.Problems) {
+func (w Warmth) applyTo(spec *fleet.Spec, problems *fault.Problems) {
 	digits, isShare := strings.CutSuffix(string(w), "%")
 	count, countErr := strconv.ParseInt(digits, 10, 32)
 	share, shareErr := strconv.ParseFloat(strings.TrimSpace(digits), 64)
