@@ -85,7 +85,7 @@ func newRoot() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run Berth:", []*cobra.Command{upCommand(), controlCommand(), agentCommand()}},
-		{"Host sessions:", []*cobra.Command{pushCommand(), applyCommand(), rolloutCommand(), scaleCommand(), spawnCommand(), abortCommand(), searchCommand(), reserveCommand(), acceptCommand(), updateCommand(), kickCommand(), endCommand()}},
+		{"Host sessions:", []*cobra.Command{initCommand(), schemaCommand(), pushCommand(), applyCommand(), rolloutCommand(), scaleCommand(), spawnCommand(), abortCommand(), searchCommand(), reserveCommand(), acceptCommand(), updateCommand(), kickCommand(), endCommand()}},
 		{"Match players:", []*cobra.Command{queueCommand(), explainCommand(), rejectCommand(), cancelCommand(), rulesCommand()}},
 		{"Host worlds:", []*cobra.Command{worldCommand(), promoteCommand(), doctorCommand()}},
 		{"Play on a LAN:", []*cobra.Command{lanCommand()}},
