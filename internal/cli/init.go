@@ -108,11 +108,11 @@ func (r *initRun) choosePreset(name string) error {
 }
 
 func presetList() string {
-	list := "The presets, and what each needs:"
+	lines := []string{"The presets, and what each needs:"}
 	for _, name := range words.Keys(starter.Guides) {
-		list += fmt.Sprintf("\n  %-13s %s", name, starter.Guides[name].Needs)
+		lines = append(lines, fmt.Sprintf("  %-13s %s", name, starter.Guides[name].Needs))
 	}
-	return list
+	return strings.Join(lines, "\n")
 }
 
 func (r *initRun) note(format string, args ...any) {

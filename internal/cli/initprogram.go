@@ -83,6 +83,7 @@ func (r *initRun) noteDoubts(command []string) {
 		r.note("warning: %s is no program that can be run here; it has to be one on each node.", words.Quote(command[0]))
 	}
 	switch usesPort := (game.Spec{Command: r.Command}).Uses("port.game"); {
+	case !usesPort && r.SDK != game.NoSDK:
 	case !usesPort:
 		r.note("warning: no port was found in the command, so the server has to read BERTH_PORT_GAME. Otherwise write {{port.game}} where its port goes.")
 	case r.Port != 0:
