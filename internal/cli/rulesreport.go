@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,7 +112,7 @@ func (r simulationReport) matchLines() []string {
 	}
 	lines := []string{"Matches by size: " + abridged(sizes), "Matches by stage: " + abridged(stages)}
 	if r.Balance != nil {
-		lines = append(lines, fmt.Sprintf("Gap between the teams' mean %s: %s", r.Balance.Attribute, quantileLine(r.Balance.Quantiles, roughly)))
+		lines = append(lines, fmt.Sprintf("Gap between the teams' mean %s: %s", r.Balance.Attribute, quantileLine(r.Balance.Quantiles, words.Roughly)))
 	}
 	return lines
 }
@@ -132,13 +131,4 @@ func histogramLines(buckets []simulation.Bucket) (lines []string) {
 	return lines
 }
 
-// roughly keeps three digits, and all those before the point.
-func roughly(number float64) string {
-	if number < 100 {
-		number, _ = strconv.ParseFloat(strconv.FormatFloat(number, 'g', 3, 64), 64)
-		return strconv.FormatFloat(number, 'g', -1, 64)
-	}
-	return strconv.FormatFloat(math.Round(number), 'f', -1, 64)
-}
-
-func inSeconds(seconds float64) string { return roughly(seconds) + "s" }
+func inSeconds(seconds float64) string { return words.Roughly(seconds) + "s" }

@@ -154,15 +154,8 @@ func (o simulateOptions) makeUpTickets(rules *flexmatch.RuleSet, settings *simul
 		settings.Timeout = simulation.DefaultTimeout(rules)
 	}
 	for _, flag := range o.attributes {
-		name, how, _ := strings.Cut(flag, "=")
-		name = strings.TrimSpace(name)
-		index := slices.IndexFunc(rules.Attributes, func(declared flexmatch.Attribute) bool { return declared.Name == name })
-		if index < 0 {
-			return nil, usagef("--attribute takes NAME=HOW, and the rule set has no attribute %s; %s", words.Quote(name), words.Hint(name, words.Keys(population.Attributes)))
-		}
-		var err error
-		if population.Attributes[name], err = simulation.ParseDistribution(how, rules.Attributes[index].Type); err != nil {
-			return nil, usagef("--attribute %s: %v", words.Quote(name), err)
+		if err := population.Draw(rules, flag); err != nil {
+			return nil, usagef("--attribute %v", err)
 		}
 	}
 	regions := ""

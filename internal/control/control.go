@@ -48,6 +48,8 @@ type Config struct {
 	Postgres string
 	// Advertise is the URL under which the other replicas reach this one. By default it follows from Listen.
 	Advertise string
+	// Play, if set, is served at /play/ to the browsers that are signed in to the console. It sets its own content security policy.
+	Play http.Handler
 }
 
 // Control is a running control role.
@@ -242,13 +244,18 @@ func (c *Control) listen(ctx context.Context, address string, security security,
 	return url, nil
 }
 
-// Apply applies manifests to the default project. Like DialLocal and Listings, it is not for a replica.
+// Apply applies manifests to the default project. Like DialLocal, Listings and SignInLink, it is not for a replica.
 func (c *Control) Apply(ctx context.Context, set manifest.Set) (results []hosting.Applied, err error) {
 	err = c.backend.Engine.Do(ctx, func(tx state.Tx) (err error) {
 		results, err = matchmaking.Apply(tx, access.DefaultProject, set)
 		return err
 	})
 	return results, err
+}
+
+// SignInLink returns a link that signs any number of browsers in to the console with a token, for as long as this process runs.
+func (c *Control) SignInLink(bearer string) string {
+	return c.URL + c.backend.Links.CreateStanding(auth.Login{Bearer: bearer})
 }
 
 // MarkReady makes /readyz succeed.

@@ -11,8 +11,10 @@ import (
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/control/backups"
 	"github.com/berth/berth/internal/control/builds"
+	"github.com/berth/berth/internal/control/console"
 	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/gamelift"
+	"github.com/berth/berth/internal/control/history"
 	"github.com/berth/berth/internal/control/matcher"
 	"github.com/berth/berth/internal/control/metrics"
 	"github.com/berth/berth/internal/control/nodes"
@@ -57,10 +59,13 @@ func (in installation) begin(ctx context.Context, db store.Store, files store.Fi
 	b.Metrics = metrics.New(loop, b.Hub)
 	courier.Count = b.Metrics.Notified
 	adapter := &gamelift.Adapter{Engine: loop, Store: db, Keyring: b.Keyring, Trail: b.Trail, Hub: b.Hub, Watches: b.Watches, Processes: &gamelift.Processes{}}
-	if err := loop.Load(ctx, b.Metrics, courier, adapter.Processes, b.Keyring, b.Hub, shelf, b.Hub.Builds, b.Watches, b.Pools, failureLog{}); err != nil {
+	past := history.New()
+	if err := loop.Load(ctx, b.Metrics, past, courier, adapter.Processes, b.Keyring, b.Hub, shelf, b.Hub.Builds, b.Watches, b.Pools, failureLog{}); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	t := &term{backend: b, courier: courier, main: adapter.Before(b.Handler()), public: b.PublicHandler(in.CORSOrigins)}
+	native := b.Handler()
+	pages := console.New(console.Backend{API: native, Engine: loop, Store: db, Keyring: b.Keyring, Links: b.Links, History: past, Play: in.Play})
+	t := &term{backend: b, courier: courier, main: adapter.Before(pages.Before(native)), public: b.PublicHandler(in.CORSOrigins)}
 	var running context.Context
 	running, t.stop = context.WithCancel(context.WithoutCancel(ctx))
 	t.routines.Go(func() { loop.Run(running) })

@@ -46,7 +46,7 @@ func fleetMessage(ctx context.Context, s *state.State, f fleet.Fleet) *berthv1.F
 		Warm: int32(f.Spec.Warm), Max: int32(f.Spec.Max), Seats: int32(f.Spec.Seats), Spec: specMessage(f.Spec),
 		Servers: map[string]int32{}, WaitingPlacements: int32(s.Unserved.Count(f.ID)), CreateTime: rpc.Time(f.CreatedAt),
 	}
-	for server := range s.ServersByFleet.All(f.ID) {
+	for server := range s.ServersByFleet.Scan(f.ID) {
 		message.Servers[string(server.State)]++
 	}
 	for _, node := range words.Keys(f.Crashes) {

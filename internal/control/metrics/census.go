@@ -267,21 +267,14 @@ func (c *census) note(change state.Change) {
 			c.wakes.WithLabelValues(w.project, w.label).Inc()
 		}
 	case presence.Connection:
-		before, live := change.Old.(presence.Connection)
-		// An ended connection is written again when a player session is linked to it.
-		if w := c.worlds.byID[r.Host.ID]; w != nil && hasWaited(r) && !hasWaited(before) && (live || r.PlayerSession == "") {
+		if w := c.worlds.byID[r.Host.ID]; w != nil && change.EndsWait() {
 			c.wakeWaits.WithLabelValues(w.project, w.label).Observe(r.Flow.Wait.Seconds())
 		}
 	default:
-		// Without an Old, it had ended before.
-		if p, id := c.memberOf(r); p != nil && r.Meta().Ended() && change.Old != nil && !change.Old.Meta().Ended() {
+		if p, id := c.memberOf(r); p != nil && change.Ends() {
 			c.noteEnd(p, p.owners.label(id), r.Meta())
 		}
 	}
-}
-
-func hasWaited(c presence.Connection) bool {
-	return c.Flow.ServerWasAsleep && !c.Flow.Query && (c.Flow.BackendAddress != "" || c.Ended() && c.Flow.Wait > 0)
 }
 
 func (c *census) noteEnd(p *population, label string, meta record.Meta) {

@@ -1,12 +1,16 @@
 package simulation
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/core/flexmatch"
+	"github.com/berth/berth/internal/core/words"
 )
 
 const (
@@ -47,6 +51,22 @@ func DefaultTimeout(rules *flexmatch.RuleSet) time.Duration {
 }
 
 func playerID(number int) string { return "p" + strconv.Itoa(number) }
+
+// Draw takes a setting such as "skill=normal(1500,300)". Its error goes on from the word "attribute".
+func (p Population) Draw(rules *flexmatch.RuleSet, setting string) error {
+	name, how, _ := strings.Cut(setting, "=")
+	name = strings.TrimSpace(name)
+	index := slices.IndexFunc(rules.Attributes, func(declared flexmatch.Attribute) bool { return declared.Name == name })
+	if index < 0 {
+		return fmt.Errorf("takes NAME=HOW, and the rule set has no attribute %s; %s", words.Quote(name), words.Hint(name, words.Keys(p.Attributes)))
+	}
+	distribution, err := ParseDistribution(how, rules.Attributes[index].Type)
+	if err != nil {
+		return fmt.Errorf("%s: %w", words.Quote(name), err)
+	}
+	p.Attributes[name] = distribution
+	return nil
+}
 
 // Tickets draws the population's tickets, which arrive independently of each other.
 func (p Population) Tickets(rules *flexmatch.RuleSet) (tickets []Ticket) {

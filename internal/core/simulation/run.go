@@ -26,6 +26,8 @@ type Options struct {
 	Regions []string
 	// Timeout is how long a ticket waits. With zero, all wait until the last to arrive has reached every expansion.
 	Timeout time.Duration
+	// GiveUp, if set, is asked every few milliseconds of work. The result of a run that it ends is incomplete.
+	GiveUp func() bool
 }
 
 // Result is what became of the tickets. Each is in one match, or unmatched.
@@ -69,6 +71,7 @@ type run struct {
 	pool    *match.Pool
 	rules   *flexmatch.RuleSet
 	timeout time.Duration
+	giveUp  func() bool
 	tickets []Ticket
 	// arrived, probed and expired count the tickets that are past that event.
 	arrived, probed, expired int
@@ -83,12 +86,12 @@ type run struct {
 // Run matches whenever tickets arrive or an expansion falls due, until no ticket waits.
 func Run(rules *flexmatch.RuleSet, tickets []Ticket, options Options) Result {
 	r := &run{
-		pool: match.NewPool(rules, match.Options{Regions: options.Regions}), rules: rules, timeout: options.Timeout,
+		pool: match.NewPool(rules, match.Options{Regions: options.Regions}), rules: rules, timeout: options.Timeout, giveUp: options.GiveUp,
 		tickets: slices.SortedStableFunc(slices.Values(tickets), func(a, b Ticket) int { return cmp.Compare(a.At, b.At) }),
 		waiting: map[string]int{}, waitingPlayers: map[string]int{}, ended: map[int]Unmatched{},
 		sampler: newSampler(len(tickets)),
 	}
-	for r.expired < len(r.tickets) {
+	for r.expired < len(r.tickets) && !r.givenUp() {
 		now := r.nextEvent()
 		for ; r.arrived < len(r.tickets) && r.tickets[r.arrived].At <= now; r.arrived++ {
 			r.arrive(r.arrived)
@@ -105,6 +108,8 @@ func Run(rules *flexmatch.RuleSet, tickets []Ticket, options Options) Result {
 	}
 	return result
 }
+
+func (r *run) givenUp() bool { return r.giveUp != nil && r.giveUp() }
 
 func (r *run) deadline(index int) time.Duration {
 	if r.timeout > 0 {
@@ -164,7 +169,7 @@ func (r *run) leave(index int) {
 }
 
 func (r *run) match(now time.Duration) {
-	for more := true; more; {
+	for more := true; more && !r.givenUp(); {
 		var found []match.Match
 		found, more = r.pool.Match(Start.Add(now), match.Slice)
 		for _, m := range found {
