@@ -57,7 +57,7 @@ licences() {
   { echo "Go $(go env GOROOT)"; go version -m "$1" | awk '$1 == "dep" { print $2 }' | xargs go list -m -f '{{.Path}}@{{.Version}} {{.Dir}}'; } |
     while read -r module directory; do
       # Of Go's commands and tests nothing is in the binary.
-      find "$directory/" \( -name testdata -o -name cmd \) -prune -o -type f ! -name '*.go' \
+      find "$directory/" \( -name testdata -o -name cmd \) -prune -o -type f ! -name '*.go' ! -name '*.sh' \
         \( -iname '*LICEN[CS]E*' -o -name 'COPYING*' -o -name 'NOTICE*' -o -name PATENTS \) -printf '%P\n' | sort >"$work/found"
       [ -s "$work/found" ] || { echo "package.sh: $module has no licence" >&2; exit 1; }
       while read -r file; do

@@ -53,7 +53,7 @@ inside() {
   touch /var/lib/berth/kept /etc/berth/kept
   dpkg --purge berth
   [ ! -e /usr/bin/berth ] || fail "the program is still there"
-  [ -e /var/lib/berth/kept ] && [ -e /etc/berth/kept ] || fail "the purge has deleted data"
+  [[ -e /var/lib/berth/kept && -e /etc/berth/kept ]] || fail "the purge has deleted data"
 }
 
 if [ "${1:-}" = --inside ]; then
