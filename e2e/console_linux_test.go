@@ -134,7 +134,7 @@ func TestEveryPageOfTheConsoleShowsWhatThereIsToThoseWhoMaySeeIt(t *testing.T) {
 	stale := operator.Open("/console/nodes").Form(nil)
 	r.shows(operator.Submit("/console/project", url.Values{"project": {"other"}}), http.StatusOK, "Nothing runs in project other yet")
 	r.shows(operator.Send(http.MethodPost, "/console/do/wake?target=home", stale), http.StatusForbidden, "another sign-in or project")
-	r.Must("project", "delete", "other")
+	r.Must("delete", "project", "other")
 	r.shows(operator.Open("/console/fleets"), http.StatusOK, "arena")
 }
 
