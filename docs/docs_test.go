@@ -73,6 +73,7 @@ func anchorOf(heading string) string {
 func prose(t *testing.T, page string) string { return fencedBlock.ReplaceAllString(read(t, page), "") }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	t.Parallel() // and so after -update has written the headings
 	for _, page := range pages() {
 		for _, link := range matches(`\]\(([^)]+)\)`, prose(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
