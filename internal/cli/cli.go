@@ -84,7 +84,7 @@ func newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run Berth:", []*cobra.Command{upCommand(), controlCommand(), agentCommand()}},
+		{"Run Berth:", []*cobra.Command{demoCommand(), upCommand(), controlCommand(), agentCommand()}},
 		{"Host sessions:", []*cobra.Command{initCommand(), schemaCommand(), pushCommand(), applyCommand(), rolloutCommand(), scaleCommand(), spawnCommand(), abortCommand(), searchCommand(), reserveCommand(), acceptCommand(), updateCommand(), kickCommand(), endCommand()}},
 		{"Match players:", []*cobra.Command{queueCommand(), explainCommand(), rejectCommand(), cancelCommand(), rulesCommand()}},
 		{"Host worlds:", []*cobra.Command{worldCommand(), promoteCommand(), doctorCommand()}},
@@ -98,7 +98,7 @@ func newRoot() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(keeperCommand(), gatewayCommand())
+	root.AddCommand(keeperCommand(), gatewayCommand(), demoArenaCommand(), demoCampfireCommand())
 	return root
 }
 

@@ -80,5 +80,5 @@ func (d *Demo) Finish(ctx context.Context) (Summary, error) {
 	return d.chronicle.summary, errors.Join(err, revokeErr)
 }
 
-// Page serves /play/. Its caller has to make sure that the visitor is signed in.
+// Page serves /play/. It relies on the console to let in only browsers that are signed in.
 func (d *Demo) Page() http.Handler { return newPage(d.crowd.Load) }

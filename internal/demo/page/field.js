@@ -72,9 +72,13 @@ export class Field {
   }
 
   #restyle() {
-    const style = getComputedStyle(this.#canvas);
+    // A canvas cannot read light-dark(), but the computed color has the answer.
+    const resolve = (name) => {
+      this.#canvas.style.color = `var(--${name})`;
+      return getComputedStyle(this.#canvas).color;
+    };
     const names = ["surface", "line", "text", "muted", "teal", "coral", "on-team", "coin", "coin-edge"];
-    this.#colors = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
+    this.#colors = Object.fromEntries(names.map((name) => [name, resolve(name)]));
     this.#canvas.width = this.#canvas.height = Math.round(this.#canvas.clientWidth * devicePixelRatio);
     this.#schedule();
   }
