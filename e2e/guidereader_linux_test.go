@@ -79,7 +79,7 @@ func newGuideReader(t *testing.T, page string) *guideReader {
 	must(0, os.Mkdir(g.Path("work"), 0o755))
 	must(0, os.Mkdir(g.Path("programs"), 0o755))
 	must(0, os.Symlink(testrig.Berth, g.Path("programs", "berth")))
-	g.env = []string{"PATH=" + g.Path("programs") + ":" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true"}
+	g.env = []string{"PATH=" + g.Path("programs") + ":" + os.Getenv("PATH"), "TMPDIR=" + g.Dir, "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true"}
 	return g
 }
 
@@ -208,7 +208,7 @@ func (g *guideReader) follow() {
 	}
 }
 
-var lastCommandIsBerth = regexp.MustCompile(`(?m)^(go run \./cmd/)?berth (.*\\\n)*.*\n\z`)
+var lastCommandIsBerth = regexp.MustCompile(`(?m)(^|bin/)berth (.*\\\n)*.*\n\z`)
 
 // finish presses Ctrl-C in each terminal in which Berth runs, the newest first. That has to end it well, and leave no server.
 func (g *guideReader) finish() {
