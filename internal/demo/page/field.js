@@ -167,7 +167,7 @@ export class Field {
     if (!me) return;
     if (this.#frame.countdown > 0) {
       this.#label(String(Math.ceil(this.#frame.countdown)), side / 2, side / 2, 20, "text");
-      this.#label(`You are ${teams[me.team]}. Bring coins to the ${me.team ? "right" : "left"} base.`, side / 2, 24, 4, teams[me.team]);
+      this.#label(`You are ${teams[me.team]}. Bring coins to the ${me.team ? "right" : "left"} base.`, side / 2, 24, 3.5, teams[me.team]);
     } else if (me.carried === mostCarried) {
       this.#label("Your hands are full. Run home!", side / 2, 6, 4, teams[me.team]);
     }

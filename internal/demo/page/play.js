@@ -85,7 +85,7 @@ function play({ url, seat, session, region }) {
   socket.onopen = () => send({ seat });
   socket.onclose = () => {
     controls.stop();
-    showOver("The connection to the server was lost.", []);
+    showOver("The connection to the server was lost.", ["If the server was killed, the console says why."]);
   };
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
