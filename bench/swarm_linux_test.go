@@ -1,0 +1,78 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/internal/testrig"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
+)
+
+// nodesPerSwarm keeps each process within the usual limit on open files.
+const nodesPerSwarm = 25
+
+// startSwarm joins nodes with simulated servers to the rig's control, and returns the pids of their processes.
+func startSwarm(r *testrig.Rig, nodes, serversEach int) (pids []int) {
+	program := filepath.Join(filepath.Dir(testrig.Berth), "swarm")
+	if output, err := exec.Command("go", "build", "-o", program, "./swarm").CombinedOutput(); err != nil {
+		r.T.Fatalf("%v\n%s", err, output)
+	}
+	token := must(r.Client.CreateToken(r.T.Context(), &berthv1.CreateTokenRequest{Role: "node"})).Secret
+	for first := 0; first < nodes; first += nodesPerSwarm {
+		command := exec.Command(program, "-join", r.Env["BERTH_URL"], "-data", r.Path(fmt.Sprint("swarm", first)),
+			"-nodes", fmt.Sprint(min(nodes-first, nodesPerSwarm)), "-max-servers", fmt.Sprint(serversEach))
+		command.Env = append(os.Environ(), "SWARM_TOKEN="+token)
+		testrig.Background(r.T, command, syscall.SIGKILL)
+		pids = append(pids, command.Process.Pid)
+	}
+	testrig.Await(r.T, "the nodes have joined", func() bool {
+		return len(must(r.Client.ListNodes(r.T.Context(), &berthv1.ListNodesRequest{})).Nodes) >= nodes
+	})
+	return pids
+}
+
+// simulatedFleet is fleet f. Its servers report their health about once a minute, as GameLift's do.
+func simulatedFleet(warm, most int, matchTime time.Duration) string {
+	return fmt.Sprintf("{kind: Game, name: g, command: [simulated, %s], ports: {game: tcp}, ready: {sdk: berth, timeout: 10m}, health: {timeout: 210s}}\n---\n"+
+		"{kind: Fleet, name: f, game: g, warm: %d, max: %d, seatTimeout: 1h, joinTimeout: 1h}", matchTime, warm, most)
+}
+
+// inParallel makes count calls, from so many callers.
+func inParallel(callers, count int, call func(i int)) {
+	var calls sync.WaitGroup
+	var next atomic.Int64
+	for range callers {
+		calls.Go(func() {
+			for i := int(next.Add(1)); i <= count; i = int(next.Add(1)) {
+				call(i - 1)
+			}
+		})
+	}
+	calls.Wait()
+}
+
+func reservation(session string, from, count int) *berthv1.ReserveSeatsRequest {
+	request := &berthv1.ReserveSeatsRequest{Session: session, Key: fmt.Sprint("seats ", from)}
+	for i := range count {
+		request.Players = append(request.Players, &berthv1.Player{Id: fmt.Sprint("player-", from+i)})
+	}
+	return request
+}
+
+// fill places sessions of ten seats each in fleet f, and returns them.
+func fill(b *testing.B, r *testrig.Rig, count int) []*berthv1.Placement {
+	const seats = 10
+	placed := make([]*berthv1.Placement, count)
+	inParallel(64, count, func(i int) {
+		placed[i] = place(b, r.Client, fmt.Sprint("crowd ", i))
+		must(r.Client.ReserveSeats(b.Context(), reservation(placed[i].GetSession(), i*seats, seats)))
+	})
+	return placed
+}
