@@ -51,7 +51,7 @@ func promoteCommand() *cobra.Command {
 				return err
 			}
 			showWarnings(response.GetWarnings())
-			return in.report(response.GetGame(), "game %s: its template is promoted; fleets roll that out, and worlds get it at their next boot", in.args[0])
+			return in.report(response.GetGame(), "game %s: its template is promoted; fleets roll that out, and worlds take it up at once", in.args[0])
 		},
 	}.build()
 }

@@ -155,7 +155,7 @@ func askPromote(_ *visit, name string) (question, error) {
 	return question{
 		Title: "Promote the log template of " + name + "?",
 		Text: "Its player sessions will keep worlds awake and count as usage, so first check that they agree with who was really on. " +
-			"Fleets roll the change out, and worlds get it at their next boot. If a manifest declares this game, add players: {promoted: true} there too.",
+			"Fleets roll the change out, and worlds take it up at once. If a manifest declares this game, add players: {promoted: true} there too.",
 	}, nil
 }
 

@@ -78,7 +78,7 @@ type FleetServiceClient interface {
 	ListGames(context.Context, *v1.ListGamesRequest) (*v1.ListGamesResponse, error)
 	DeleteGame(context.Context, *v1.DeleteGameRequest) (*v1.DeleteGameResponse, error)
 	// Lets the player sessions of a game's log template be acted on, until a manifest declares that game otherwise.
-	// A preset is copied into the project under its name. Fleets roll the change out, and a world gets it at its next boot.
+	// A preset is copied into the project under its name. Fleets roll the change out, and worlds take it up at once.
 	PromoteTemplate(context.Context, *v1.PromoteTemplateRequest) (*v1.PromoteTemplateResponse, error)
 	GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error)
 	ListFleets(context.Context, *v1.ListFleetsRequest) (*v1.ListFleetsResponse, error)
@@ -330,7 +330,7 @@ type FleetServiceHandler interface {
 	ListGames(context.Context, *v1.ListGamesRequest) (*v1.ListGamesResponse, error)
 	DeleteGame(context.Context, *v1.DeleteGameRequest) (*v1.DeleteGameResponse, error)
 	// Lets the player sessions of a game's log template be acted on, until a manifest declares that game otherwise.
-	// A preset is copied into the project under its name. Fleets roll the change out, and a world gets it at its next boot.
+	// A preset is copied into the project under its name. Fleets roll the change out, and worlds take it up at once.
 	PromoteTemplate(context.Context, *v1.PromoteTemplateRequest) (*v1.PromoteTemplateResponse, error)
 	GetFleet(context.Context, *v1.GetFleetRequest) (*v1.GetFleetResponse, error)
 	ListFleets(context.Context, *v1.ListFleetsRequest) (*v1.ListFleetsResponse, error)
