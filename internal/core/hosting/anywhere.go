@@ -61,7 +61,6 @@ func DeregisterCompute(tx state.Tx, c fleet.Compute) {
 		stopServer(tx, server.ID, fleet.StopRequested, "its compute was deregistered")
 	}
 	tx.Computes.Delete(c.ID)
-	delete(tx.Links, c.ID)
 }
 
 func hearCompute(tx state.Tx, id string) { tx.Links[id] = state.Link{ID: 1, HeardAt: tx.Now} }

@@ -121,6 +121,19 @@ func TestRegisteringACompute(t *testing.T) {
 	}
 }
 
+func TestARefusedApplyLeavesItsComputesInTouch(t *testing.T) {
+	d := newDesk(t)
+	moved := strings.Replace(anywhereFleet, "[desk]", "[attic]", 1)
+	linked := func() (ok bool) {
+		d.act(func(tx state.Tx, _ fleet.Server) { _, ok = tx.Links[d.compute.ID] })
+		return ok
+	}
+	_, err := d.declare(moved, "{kind: Fleet, name: wrong, game: none}")
+	d.Require(err != nil && linked(), "after %v the compute has no link", err)
+	d.mustDeclare(moved)
+	d.Require(!linked(), "a compute that is gone has a link")
+}
+
 func TestAFleetTakesNoMoreProcessesThanItsMax(t *testing.T) {
 	d := newDesk(t)
 	enlist := func(id string) error {

@@ -2,7 +2,6 @@
 package rehearsal
 
 import (
-	"maps"
 
 	"github.com/berth/berth/internal/core/difference"
 	"github.com/berth/berth/internal/core/fleet"
@@ -35,7 +34,7 @@ type Result struct {
 
 // Apply returns what matchmaking.Apply would do, or its refusal. It leaves the state as it was.
 func Apply(tx state.Tx, project string, set manifest.Set) (Plan, error) {
-	defer restore(tx, tx.Mark(), tx.Unsettled(), maps.Clone(tx.Links))
+	defer restore(tx, tx.Mark(), tx.Unsettled())
 	// What earlier operations have left to do is no effect of this one.
 	hosting.Settle(tx)
 	mark := tx.Mark()
@@ -76,13 +75,12 @@ func Apply(tx state.Tx, project string, set manifest.Set) (Plan, error) {
 }
 
 // restore also puts back what the journal does not hold.
-func restore(tx state.Tx, mark int, unsettled []string, links map[string]state.Link) {
+func restore(tx state.Tx, mark int, unsettled []string) {
 	tx.Undo(mark)
 	tx.MarkSettled()
 	for _, id := range unsettled {
 		tx.Unsettle(id)
 	}
-	maps.Copy(tx.Links, links)
 }
 
 // netChanges has one change for each record, from its first form to its last.

@@ -249,6 +249,10 @@ func (s *State) Committed() {
 		if change.New != nil && change.New.Meta().Ended() {
 			change.table.set(change.id, nil)
 		}
+		// Not sooner, since an undo would not bring the link back.
+		if _, wasCompute := change.Old.(fleet.Compute); wasCompute && change.New == nil {
+			delete(s.Links, change.id)
+		}
 	}
 	s.journal = nil
 }
