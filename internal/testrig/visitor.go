@@ -2,6 +2,7 @@ package testrig
 
 import (
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -86,8 +87,6 @@ func (p Page) Form(filled url.Values) url.Values {
 	for _, field := range hiddenField.FindAllStringSubmatch(p.Text, -1) {
 		form.Set(field[1], field[2])
 	}
-	for name, values := range filled {
-		form[name] = values
-	}
+	maps.Copy(form, filled)
 	return form
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/difference"
-	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
@@ -19,7 +18,6 @@ import (
 	"github.com/berth/berth/internal/core/matchmaking"
 	"github.com/berth/berth/internal/core/rehearsal"
 	"github.com/berth/berth/internal/core/state"
-	"github.com/berth/berth/internal/core/tending"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/rpc"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
@@ -122,18 +120,6 @@ func (f fleetService) ExplainApply(ctx context.Context, request *berthv1.Explain
 			Kind: string(r.Kind), Name: r.Name, Outcome: r.Outcome, Warnings: r.Warnings, Changes: rpc.Each(r.Changes, changeMessage), Effects: r.Effects,
 		}
 	})}, nil
-}
-
-// checkPorts refuses a claim to a port that another program holds. A node that does not answer refuses nothing.
-func (b Backend) checkPorts(ctx context.Context, claims []tending.Claim) error {
-	asking, cancel := context.WithTimeout(ctx, portCheckPatience)
-	defer cancel()
-	for _, claim := range claims {
-		if _, err := b.Hub.Order(asking, claim.Node, exchange.Order{Verb: exchange.CheckPorts, Ports: claim.Ports}); fault.InUse.Is(err) {
-			return fault.InUse.Errorf("world %s on node %s: %v", claim.World, claim.Node, err)
-		}
-	}
-	return nil
 }
 
 func changeMessage(change difference.Change) *berthv1.FieldChange {

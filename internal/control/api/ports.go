@@ -16,7 +16,6 @@ const portCheckPatience = 10 * time.Second
 
 // doWithFreePorts runs an operation unless another program holds a port that it would give a world. Only the node
 // knows that, and the loop cannot wait for it, so the operation is first run and undone to see which ports those are.
-// A node that does not answer refuses nothing here; its world fails later, with the same message.
 func (b Backend) doWithFreePorts(ctx context.Context, run engine.Operation) error {
 	var claims []tending.Claim
 	rehearsed := errors.New("rehearsed")
@@ -32,6 +31,15 @@ func (b Backend) doWithFreePorts(ctx context.Context, run engine.Operation) erro
 	}); !errors.Is(err, rehearsed) {
 		return err
 	}
+	if err := b.checkPorts(ctx, claims); err != nil {
+		return err
+	}
+	return b.Engine.Do(ctx, run)
+}
+
+// checkPorts refuses a claim to a port that another program holds. A node that does not answer refuses nothing;
+// its world fails later, with the same message.
+func (b Backend) checkPorts(ctx context.Context, claims []tending.Claim) error {
 	asking, cancel := context.WithTimeout(ctx, portCheckPatience)
 	defer cancel()
 	for _, claim := range claims {
@@ -39,5 +47,5 @@ func (b Backend) doWithFreePorts(ctx context.Context, run engine.Operation) erro
 			return fault.InUse.Errorf("world %s on node %s: %v", claim.World, claim.Node, err)
 		}
 	}
-	return b.Engine.Do(ctx, run)
+	return nil
 }

@@ -2,11 +2,8 @@ package rehearsal
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/berth/berth/internal/core/fleet"
-	"github.com/berth/berth/internal/core/game"
-	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/routing"
 	"github.com/berth/berth/internal/core/session"
@@ -127,7 +124,7 @@ func worldEffects(before, after world.World) (effects []string) {
 	case before.Node == "":
 		return []string{"would be placed on node " + after.Node}
 	}
-	if !reflect.DeepEqual(bootedWith(before), bootedWith(after)) {
+	if before.Spec.LaunchKey(before.Game) != after.Spec.LaunchKey(after.Game) {
 		switch {
 		case before.Status.State.Runs():
 			effects = append(effects, `would keep running as it is, and restart with the change at its next sleep or at "berth world restart"`)
@@ -143,10 +140,4 @@ func worldEffects(before, after world.World) (effects []string) {
 		}
 	}
 	return effects
-}
-
-// bootedWith is all that a world's running game cannot take up.
-func bootedWith(w world.World) []any {
-	w.Game.Players, w.Game.Queries = gamelog.Template{}, game.NoDialect
-	return []any{w.Game, w.Spec.LaunchOptions(w.Game), w.Spec.Seats}
 }

@@ -2,6 +2,9 @@
 package world
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"cmp"
 	"fmt"
 	"maps"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/words"
 )
 
@@ -207,4 +211,12 @@ func (s Spec) PortNumbers() map[string]int {
 		numbers[name] = port.Number
 	}
 	return numbers
+}
+
+// LaunchKey covers all of a world and its game that a running process cannot take up.
+func (s Spec) LaunchKey(g game.Spec) string {
+	g.Players, g.Queries = gamelog.Template{}, game.NoDialect
+	encoded, _ := json.Marshal([]any{g, s.LaunchOptions(g), s.Seats}) // it came as JSON
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8])
 }

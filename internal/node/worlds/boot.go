@@ -2,9 +2,6 @@ package worlds
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/netip"
@@ -17,7 +14,6 @@ import (
 
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
-	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/link"
@@ -29,14 +25,7 @@ import (
 // loopback is all that a world's game listens on.
 const loopback = "127.0.0.1"
 
-// launchKey covers all that a running process cannot take up.
-func (t *tender) launchKey() string {
-	g := t.Desired.Game
-	g.Players, g.Queries = gamelog.Template{}, game.NoDialect
-	encoded, _ := json.Marshal([]any{g, t.Desired.Spec.LaunchOptions(g), t.Desired.Spec.Seats}) // it came as JSON
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:8])
-}
+func (t *tender) launchKey() string { return t.Desired.Spec.LaunchKey(t.Desired.Game) }
 
 func (t *tender) boot() {
 	g, spec := t.Desired.Game, t.Desired.Spec
