@@ -1,4 +1,5 @@
 // Controls turns keys, a mouse or a thumb into the game's inputs.
+/** @type {Record<string, number[]>} */
 const directions = {
   ArrowLeft: [-1, 0], KeyA: [-1, 0], ArrowRight: [1, 0], KeyD: [1, 0],
   ArrowUp: [0, -1], KeyW: [0, -1], ArrowDown: [0, 1], KeyS: [0, 1],
@@ -9,13 +10,18 @@ const mouseReach = 0.09;
 
 export class Controls {
   #canvas;
+  /** @type {((input: Input) => void) | undefined} */
   #send;
-  #sent;
+  #sent = "";
+  /** @type {Set<string>} */
   #keys = new Set();
   #me = [0, 0];
+  /** @type {number[] | undefined} */
   #mouse;
+  /** @type {{id: number, from: number[], pull: number[]} | undefined} */
   #thumb;
 
+  /** @param {HTMLElement} area @param {HTMLElement} canvas @param {HTMLElement} dashButton */
   constructor(area, canvas, dashButton) {
     this.#canvas = canvas;
     addEventListener("keydown", (event) => this.#press(event));
@@ -26,14 +32,15 @@ export class Controls {
       else this.#thumb = { id: event.pointerId, from: [event.clientX, event.clientY], pull: [0, 0] };
     });
     addEventListener("pointermove", (event) => this.#point(event));
-    for (const lift of ["pointerup", "pointercancel"]) {
+    for (const lift of /** @type {const} */ (["pointerup", "pointercancel"])) {
       addEventListener(lift, (event) => event.pointerId === this.#thumb?.id && this.#release());
     }
   }
 
+  /** @param {(input: Input) => void} send */
   start(send) {
     this.#send = send;
-    this.#sent = undefined;
+    this.#sent = "";
     this.#release();
   }
 
@@ -41,7 +48,7 @@ export class Controls {
     this.#send = undefined;
   }
 
-  // follow takes the player's place, as shares of the field.
+  /** Takes the player's place, as shares of the field. @param {number} x @param {number} y */
   follow(x, y) {
     this.#me = [x, y];
     this.#steer();
@@ -53,6 +60,7 @@ export class Controls {
     this.#steer();
   }
 
+  /** @param {KeyboardEvent} event */
   #press(event) {
     const isOurs = event.code === "Space" || event.code in directions;
     // A key that is still held when the match ends must not press anything.
@@ -64,13 +72,15 @@ export class Controls {
     this.#steer(event.code === "Space");
   }
 
+  /** @param {PointerEvent} event */
   #point(event) {
-    if (event.pointerId === this.#thumb?.id) {
+    const thumb = this.#thumb;
+    if (event.pointerId === thumb?.id) {
       const at = [event.clientX, event.clientY];
-      const pull = at.map((value, axis) => (value - this.#thumb.from[axis]) / thumbReach);
+      const pull = at.map((value, axis) => (value - thumb.from[axis]) / thumbReach);
       // The centre trails the thumb, so that a turn takes no long way back.
-      this.#thumb.pull = pull.map((value) => value / Math.max(1, Math.hypot(...pull)));
-      this.#thumb.from = at.map((value, axis) => value - this.#thumb.pull[axis] * thumbReach);
+      thumb.pull = pull.map((value) => value / Math.max(1, Math.hypot(...pull)));
+      thumb.from = at.map((value, axis) => value - thumb.pull[axis] * thumbReach);
     } else if (event.pointerType === "mouse" && (this.#mouse || event.target === this.#canvas)) {
       const box = this.#canvas.getBoundingClientRect();
       this.#mouse = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];

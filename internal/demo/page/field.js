@@ -2,36 +2,49 @@
 const turn = 2 * Math.PI;
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
+/** @typedef {{age: number, lookX: number, lookY: number}} Motion */
+/** @typedef {Point & {dx: number, dy: number, life: number, age: number, color: string, radius?: number, text?: string}} Spark */
+
+const noFrame = { countdown: 0, left: 0, score: [0, 0], players: [], coins: [] };
+
 export class Field {
   #canvas;
   #pen;
-  #colors;
+  /** @type {Record<string, string>} */
+  #colors = {};
   // Until a welcome brings the real measures, these draw an empty field.
-  #rules = { side: 100, baseRadius: 14, teams: ["teal", "coral"] };
-  #frame = { countdown: 0, players: [], coins: [] };
+  #rules = { you: -1, side: 100, baseRadius: 14, playerRadius: 0, coinRadius: 0, mostCarried: 0, teams: ["teal", "coral"] };
+  /** @type {Frame} */
+  #frame = noFrame;
   // What is shown of each player and coin, by id.
+  /** @type {Map<number, Player & Motion>} */
   #players = new Map();
+  /** @type {Map<number, Spot & Motion>} */
   #coins = new Map();
+  /** @type {Spark[]} */
   #sparks = [];
   #shake = 0;
   #drawnAt = 0;
   #framedAt = -Infinity;
   #scheduled = false;
 
+  /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
     this.#canvas = canvas;
-    this.#pen = canvas.getContext("2d");
+    this.#pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     new ResizeObserver(() => this.#restyle()).observe(canvas);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#restyle());
   }
 
+  /** @param {Welcome} welcome */
   begin(welcome) {
     this.#rules = welcome;
-    this.#frame = { countdown: 0, players: [], coins: [] };
+    this.#frame = noFrame;
     this.#players.clear();
     this.#coins.clear();
   }
 
+  /** @param {Frame} frame */
   take(frame) {
     for (const player of frame.players) {
       const before = this.#frame.players.find(({ id }) => id === player.id);
@@ -42,12 +55,14 @@ export class Field {
     this.#schedule();
   }
 
+  /** @param {number} team */
   celebrate(team) {
     const { side, teams } = this.#rules;
     for (let i = 0; i < 14; i++) this.#burst({ x: Math.random() * side, y: Math.random() * side }, i % 2 ? "coin" : teams[team], 14, 1.6);
     this.#schedule();
   }
 
+  /** @param {Player} before @param {Player} player */
   #react(before, player) {
     const team = this.#rules.teams[player.team];
     if (player.carried > before.carried) this.#burst(player, "coin", 5, 0.3);
@@ -62,6 +77,7 @@ export class Field {
     if (player.dashing) this.#sparks.push({ x: before.x, y: before.y, dx: 0, dy: 0, life: 0.25, age: 0, color: team, radius: 2.6 });
   }
 
+  /** @param {Point} at @param {string} color @param {number} count @param {number} life */
   #burst({ x, y }, color, count, life) {
     for (let i = 0; i < count && !calm.matches; i++) {
       const [angle, speed] = [Math.random() * turn, 15 + Math.random() * 30];
@@ -73,7 +89,7 @@ export class Field {
 
   #restyle() {
     // A canvas cannot read light-dark(), but the computed color has the answer.
-    const resolve = (name) => {
+    const resolve = (/** @type {string} */ name) => {
       this.#canvas.style.color = `var(--${name})`;
       return getComputedStyle(this.#canvas).color;
     };
@@ -84,7 +100,7 @@ export class Field {
   }
 
   #schedule() {
-    if (this.#scheduled || !this.#colors) return;
+    if (this.#scheduled || !this.#colors.text) return;
     this.#scheduled = true;
     requestAnimationFrame((now) => {
       this.#scheduled = false;
@@ -94,6 +110,7 @@ export class Field {
     });
   }
 
+  /** @param {number} elapsed */
   #draw(elapsed) {
     const { side } = this.#rules;
     const scale = this.#canvas.width / side;
@@ -123,12 +140,14 @@ export class Field {
     });
   }
 
+  /** @param {number} x @param {number} y @param {number} radius */
   #drawCoin(x, y, radius) {
     this.#disc(x, y, radius, "coin");
     this.#ring(x, y, radius, "coin-edge", radius / 6);
     if (radius > 1.2) this.#ring(x, y, radius / 2, "coin-edge", radius / 10);
   }
 
+  /** @param {Player & Motion} player */
   #drawPlayer({ id, x, y, age, team, carried, charge, stunned, lookX, lookY }) {
     const { playerRadius: radius, mostCarried, teams, you } = this.#rules;
     this.#disc(x, y, radius, teams[team], stunned ? 0.45 : 1);
@@ -144,12 +163,14 @@ export class Field {
     }
   }
 
+  /** @param {Player} player */
   #drawName({ id, x, y, name }) {
     const isMe = id === this.#rules.you;
     const letters = [...name];
     this.#label(letters.length > 16 ? `${letters.slice(0, 15).join("")}…` : name, x, y < 10 ? y + 8 : y - 7.6, isMe ? 2.9 : 2.3, isMe ? "text" : "muted");
   }
 
+  /** @param {number} elapsed */
   #drawSparks(elapsed) {
     this.#sparks = this.#sparks.filter((spark) => (spark.age += elapsed) < spark.life);
     for (const spark of this.#sparks) {
@@ -157,7 +178,7 @@ export class Field {
       spark.x += spark.dx * elapsed * left;
       spark.y += spark.dy * elapsed * left;
       if (spark.text) this.#label(spark.text, spark.x, spark.y, 6, spark.color);
-      else this.#disc(spark.x, spark.y, spark.radius, spark.color, left * 0.7);
+      else this.#disc(spark.x, spark.y, spark.radius ?? 0, spark.color, left * 0.7);
     }
   }
 
@@ -173,6 +194,7 @@ export class Field {
     }
   }
 
+  /** @param {number} x @param {number} y @param {number} radius @param {string} color */
   #disc(x, y, radius, color, opacity = 1) {
     const pen = this.#pen;
     Object.assign(pen, { fillStyle: this.#colors[color], globalAlpha: opacity });
@@ -182,6 +204,7 @@ export class Field {
     pen.globalAlpha = 1;
   }
 
+  /** @param {number} x @param {number} y @param {number} radius @param {string} color @param {number} lineWidth */
   #ring(x, y, radius, color, lineWidth, share = 1) {
     const pen = this.#pen;
     Object.assign(pen, { strokeStyle: this.#colors[color], lineWidth });
@@ -190,7 +213,10 @@ export class Field {
     pen.stroke();
   }
 
-  // label stays inside the field and readable on a phone. It draws in pixels, because browsers set tiny fonts badly.
+  /**
+   * Stays inside the field and readable on a phone. It draws in pixels, because browsers set tiny fonts badly.
+   * @param {string} text @param {number} x @param {number} y @param {number} size @param {string} color
+   */
   #label(text, x, y, size, color) {
     const pen = this.#pen;
     const width = this.#canvas.width;
@@ -203,21 +229,25 @@ export class Field {
       lineWidth: pixels / 5, strokeStyle: this.#colors.surface, fillStyle: this.#colors[color],
     });
     const half = pen.measureText(text).width / 2 + scale;
-    const at = [Math.min(Math.max(x * scale, half), width - half), y * scale];
-    pen.strokeText(text, ...at);
-    pen.fillText(text, ...at);
+    const [atX, atY] = [Math.min(Math.max(x * scale, half), width - half), y * scale];
+    pen.strokeText(text, atX, atY);
+    pen.fillText(text, atX, atY);
     pen.restore();
   }
 }
 
-// glide moves what is shown of each thing towards where the server has it, and turns its eyes that way.
+/**
+ * Moves what is shown of each thing towards where the server has it, and turns its eyes that way.
+ * @template {Spot} Thing
+ * @param {Map<number, Thing & Motion>} shown @param {Thing[]} things @param {number} elapsed
+ */
 function glide(shown, things, elapsed) {
   const share = 1 - Math.exp(-28 * elapsed);
   return new Map(things.map((thing) => {
-    const { x, y, age = 0, lookX = 0, lookY = 0 } = shown.get(thing.id) ?? thing;
+    const { x, y, age, lookX, lookY } = shown.get(thing.id) ?? { ...thing, age: 0, lookX: 0, lookY: 0 };
     const [dx, dy] = [thing.x - x, thing.y - y];
     const distance = Math.max(Math.hypot(dx, dy), 0.5);
-    const look = (old, delta) => old + ((0.9 * delta) / distance - old) * share * 0.5;
+    const look = (/** @type {number} */ old, /** @type {number} */ delta) => old + ((0.9 * delta) / distance - old) * share * 0.5;
     return [thing.id, { ...thing, x: x + dx * share, y: y + dy * share, age: age + elapsed, lookX: look(lookX, dx), lookY: look(lookY, dy) }];
   }));
 }
