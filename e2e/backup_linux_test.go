@@ -92,6 +92,10 @@ func TestImport(t *testing.T) {
 	r.fails(1, []string{"world", "import", h.name, "old/value"}, "not a directory")
 	r.fails(2, []string{"world", "import", h.name, "old", "--into", "../out"}, "inside the world's directory")
 
+	must(0, os.Mkdir(r.Path("empty"), 0o700))
+	r.fails(1, []string{"world", "import", h.name, "empty"}, "is empty")
+	r.fails(2, []string{"backup", h.name}, "berth world backup")
+
 	r.Must("world", "import", h.name, "old")
 	r.equal("the value", r.once(h, "get"), "imported")
 	files := r.World(h.name).Directory

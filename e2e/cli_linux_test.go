@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -62,6 +63,15 @@ func TestLikelyMistakesAreNamed(t *testing.T) {
 	r.contains(stderr, "nothing uses {{port.game}}", "option map has no effect", "no node is in region mars")
 	r.fails(1, []string{"spawn", "f", "--name", "\xff"}, "not UTF-8")
 
+	r.fails(2, []string{"status"}, "spawn", "up")
+	r.Must("token", "create", "--role", "viewer", "--name", "lobby", "--lifetime", "2d")
+	r.fails(1, []string{"token", "revoke", "lobby"}, "berth get tokens")
+	r.fails(1, []string{"up", "--data", "second", "--listen", strings.TrimPrefix(r.Env["BERTH_URL"], "http://")}, "another Berth")
+	r.fails(1, []string{"backup", "a.yaml"}, "is no backup")
+	r.equal("the file is as it was", fileHas(r.Path("a.yaml"), "kind: Game"), true)
+	r.Must("backup", "saved")
+	r.Must("backup", "saved")
+
 	request := must(http.NewRequest("POST", r.Env["BERTH_URL"]+berthv1connect.PlacementServiceCreatePlacementProcedure, strings.NewReader(`{"fleet": "f", "kye": "1"}`)))
 	request.Header = http.Header{"Authorization": {"Bearer " + r.Env["BERTH_TOKEN"]}, "Content-Type": {"application/json"}}
 	response := must(http.DefaultClient.Do(request))
@@ -69,7 +79,29 @@ func TestLikelyMistakesAreNamed(t *testing.T) {
 	r.contains(string(must(io.ReadAll(response.Body))), "invalid_argument", "unknown field", "kye")
 
 	r.Env["BERTH_URL"] = strings.Replace(r.Env["BERTH_URL"], "http:", "https:", 1)
-	r.fails(1, []string{"get", "fleets"}, "use http://")
+	r.fails(1, []string{"get", "fleets"}, "use http://", "BERTH_URL is https:")
+	r.Env["BERTH_TOKEN"] = ""
+	r.fails(1, []string{"get", "fleets"}, "BERTH_TOKEN is set but empty")
+}
+
+func TestSpawnAbortsAtSIGTERMAndNamesAnEndedSession(t *testing.T) {
+	r := newRig(t)
+	r.Up()
+	r.apply(arena{sdk: "berth", fleet: "max: 1"})
+	session := r.spawn(&berthv1.CreatePlacementRequest{Fleet: "arena", Key: "first"}).Session
+
+	waiting := r.Command(t.Context(), "spawn", "arena")
+	progress := bufio.NewReader(must(waiting.StderrPipe()))
+	must(0, waiting.Start())
+	r.contains(must(progress.ReadString('\n')), "for up to")
+	must(0, waiting.Process.Signal(syscall.SIGTERM))
+	r.contains(string(must(io.ReadAll(progress))), "is aborted")
+	_ = waiting.Wait()
+
+	r.Must("end", session)
+	awaitState(r, r.session, session, "ended")
+	_, stderr, _ := r.Run("spawn", "arena", "--key", "first")
+	r.contains(stderr, "this key's session has ended")
 }
 
 func TestRecordsHaveTheirFixedFieldsAndTextStaysText(t *testing.T) {

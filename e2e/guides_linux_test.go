@@ -47,7 +47,6 @@ func followMatchGame(g *guideReader) {
 	testrig.NeedProgram(g.t, "curl", "curl")
 	testrig.NeedProgram(g.t, "jq", "jq")
 	g.inClone()
-	g.standIn("work/dist/server", `exec `+testrig.TestGame+` -sdk berth "$@"`)
 	g.follow()
 
 	// Whoever comes while no match runs is not left waiting.

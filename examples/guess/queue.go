@@ -1,9 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
 	"strconv"
 
 	"google.golang.org/protobuf/types/known/structpb"
@@ -20,7 +24,14 @@ func queue(ctx context.Context, berth *client.Client, player, skill string) (add
 	}
 	attributes := &structpb.Struct{Fields: map[string]*structpb.Value{"skill": structpb.NewNumberValue(rating)}}
 	request := &berthv1.CreateTicketRequest{Matchmaker: "guess", Players: []*berthv1.TicketPlayer{{Id: player, Attributes: attributes}}}
-	ticket, err := berth.Queue(ctx, request, func(t *berthv1.Ticket) { fmt.Println("Ticket", t.GetId(), "is", t.GetState()) })
+	waiting, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	ticket, err := berth.Queue(waiting, request, func(t *berthv1.Ticket) { fmt.Println("Ticket", t.GetId(), "is", t.GetState()) })
+	if waiting.Err() != nil && ticket != nil {
+		// A ticket outlives its caller, and a player who has gone would be a no-show in somebody's match.
+		_, err = berth.CancelTicket(ctx, &berthv1.CancelTicketRequest{Id: ticket.GetId()})
+		return "", "", cmp.Or(err, errors.New("the ticket is cancelled"))
+	}
 	if err != nil {
 		return "", "", err
 	}

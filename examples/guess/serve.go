@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func hostMatch(ctx context.Context, server *gameserver.Server, address string) e
 	if err != nil {
 		return err
 	}
-	highest, err := strconv.Atoi(session.Settings().Options["highest"])
+	highest, err := strconv.Atoi(cmp.Or(session.Settings().Options["highest"], "100"))
 	if err != nil {
 		return err
 	}

@@ -68,6 +68,9 @@ func restoreWorld(in invocation, request *berthv1.RestoreWorldRequest) error {
 	if err != nil {
 		return err
 	}
+	if request.GetBackup() == "" {
+		progress("Restoring %s, the newest backup or import.", response.GetBackup())
+	}
 	w, err := awaitWorld(in, response.GetWorld())
 	switch outcome := w.GetLastRestore(); {
 	case err != nil:
@@ -100,6 +103,9 @@ func worldImportCommand() *cobra.Command {
 			}
 			if info, err := os.Stat(args[1]); err != nil || !info.IsDir() {
 				return cmp.Or(err, fmt.Errorf("%s is not a directory; unpack an archive first", args[1]))
+			}
+			if entries, err := os.ReadDir(args[1]); len(entries) == 0 {
+				return cmp.Or(err, fmt.Errorf("%s is empty, so the world would lose its files and get none", args[1]))
 			}
 			return nil
 		},

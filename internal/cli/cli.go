@@ -15,6 +15,8 @@ import (
 
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/dialing"
+	"github.com/berth/berth/internal/envfile"
+	"github.com/berth/berth/sdk/client"
 )
 
 // The exit statuses.
@@ -73,8 +75,16 @@ func explain(err error) string {
 	case dialing.IsUnsendable(failure):
 		return "an argument is not UTF-8 text"
 	default:
-		return "no answer from Berth: " + failure.Message() + cmp.Or(dialing.Advice(failure), "; is it running, and is BERTH_URL right?")
+		return "no answer from Berth: " + failure.Message() + cmp.Or(dialing.Advice(failure), "; is it running?") + "\n" + addressSource()
 	}
+}
+
+func addressSource() string {
+	config, _ := client.ConfigFromEnv() // the call has been made with it
+	if os.Getenv(envfile.URL) != "" {
+		return "BERTH_URL is " + config.URL + "."
+	}
+	return "BERTH_URL is not set, so this asked " + config.URL + `, from the default data directory. For another Berth, run ". DATA-DIR/env" first.`
 }
 
 func newRoot() *cobra.Command {
@@ -116,7 +126,11 @@ func group(name, summary string, children ...*cobra.Command) *cobra.Command {
 				names = append(names, child.Name())
 			}
 		}
-		return usagef("there is no command %s; %s", words.Quote(args[0]), words.Hint(args[0], names))
+		hint := words.Hint(args[0], names)
+		if strings.HasSuffix(hint, "...") {
+			hint = "choose from " + strings.Join(names, ", ")
+		}
+		return usagef("there is no command %s; %s", words.Quote(args[0]), hint)
 	}
 	// An unknown command's flags should not hide that it is unknown.
 	command.FParseErrWhitelist.UnknownFlags = true

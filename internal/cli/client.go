@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ const callTimeout = time.Minute
 
 // invocation is one run of a client command.
 type invocation struct {
-	// ctx ends at Ctrl-C.
+	// ctx ends at Ctrl-C or SIGTERM.
 	ctx  context.Context
 	args []string
 	json bool
@@ -60,7 +61,7 @@ func (c clientCommand) build() *cobra.Command {
 			return err
 		}
 		defer berth.Close()
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt)
+		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		if !c.waits {
 			var cancel context.CancelFunc

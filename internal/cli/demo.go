@@ -51,7 +51,7 @@ func demoCommand() *cobra.Command {
 	d, flags := &demoRun{}, command.Flags()
 	flags.StringVar(&d.wantedDir, "data", "", "keep the demo's data in `DIR` (default: a temporary directory, which is removed at the end)")
 	flags.StringVar(&d.listen, "listen", defaultListen, "serve the console and the API on this loopback `HOST:PORT`")
-	flags.DurationVar(&d.duration, "duration", 0, "end after the time `D`, such as 20s, and fail if no match was played (default: run until Ctrl-C)")
+	durationFlag(flags, &d.duration, "duration", 0, "end after the time `D`, such as 20s, and fail if no match was played (default: run until Ctrl-C)")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if flags.Changed("duration") && d.duration <= 0 {
 			return usagef("--duration must be above zero, such as 20s")
@@ -174,7 +174,7 @@ func (d *demoRun) welcome(link string) {
 		d.say("In another terminal:  . %s && berth get sessions", envfile.ShellWord(d.envFile()))
 	}
 	if host, port, err := net.SplitHostPort(d.show.WorldAddress()); err == nil {
-		d.say("To wake the world:    nc %s %s", host, port)
+		d.say("To wake the world:    nc %s %s, or Wake in the console", host, port)
 	} else {
 		d.say("Worlds need Linux, so this demo has none.")
 	}

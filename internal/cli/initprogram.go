@@ -18,6 +18,8 @@ func (r *initRun) chooseCommand(command []string) error {
 	switch {
 	case r.SDK != game.NoSDK && !slices.Contains(r.SDK.Choices(), string(r.SDK)):
 		return usagef("there is no SDK %s; %s", words.Quote(string(r.SDK)), words.Hint(string(r.SDK), r.SDK.Choices()))
+	case strings.Contains(command[0], "=") && !isFile(command[0]):
+		return usagef("%s is a variable, not a program; leave it out, and add it under env in the manifest", words.Quote(command[0]))
 	case r.SDK != game.NoSDK && r.ReadyLine != "":
 		return usagef("set --ready or --sdk, not both")
 	case r.SDK != game.NoSDK && r.World:

@@ -118,7 +118,7 @@ func lanHostCommand() *cobra.Command {
 	private := flags.Int("private-slots", 0, "keep `N` of the slots for those with an invitation")
 	params := flags.StringArray("param", nil, "a parameter `KEY=VALUE`: true, false, a number or else a string, which quotes force; may be repeated")
 	topology := flags.String("topology", topologyNames[lan.PeerToPeer], "the `TOPOLOGY`: peer-to-peer or client-server")
-	flags.DurationVar(&config.PeerTimeout, "peer-timeout", lan.DefaultPeerTimeout, "drop a member, or replace a host, that is silent for this long")
+	durationFlag(flags, &config.PeerTimeout, "peer-timeout", lan.DefaultPeerTimeout, "drop a member, or replace a host, that is silent for this long")
 	flags.BoolVar(&config.NoMigration, "no-migration", false, "end the session with its host, instead of electing another")
 	return member.runWith(command, func(ctx context.Context, _ []string) (err error) {
 		if *topology == topologyNames[lan.ClientServer] {
@@ -170,10 +170,22 @@ func lanJoinCommand() *cobra.Command {
 		if err != nil && ctx.Err() != nil {
 			return errInterrupted
 		} else if err != nil {
-			return err
+			return withJoinAdvice(err)
 		}
 		return newLobby(session, member).run(ctx)
 	})
+}
+
+func withJoinAdvice(err error) error {
+	switch {
+	case errors.As(err, new(*net.DNSError)):
+		return fmt.Errorf("%w\nGive the ADDRESS that \"berth lan search\" shows, not the NAME", err)
+	case errors.Is(err, lan.ErrPassword):
+		return fmt.Errorf("%w; set %s, or add --password-file", err, passwordVariable)
+	case errors.Is(err, lan.ErrNoAnswer):
+		return fmt.Errorf("%w\nIf that is the address of a game's own server, connect with the game", err)
+	}
+	return err
 }
 
 func withSearchPort(address string) string {

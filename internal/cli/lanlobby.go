@@ -102,6 +102,9 @@ func (l *lobby) show(e lobbyEvent, sentence string) error {
 	if l.json {
 		return printStrangersJSON(e, "")
 	}
+	if lan.EventKind(e.Event) == lan.SessionEnded && e.Reason == lan.Left {
+		return nil // its own leaving has just been shown
+	}
 	return printLine("%s", sentence)
 }
 

@@ -63,7 +63,7 @@ func lanSearchCommand() *cobra.Command {
 	conditions := flags.StringArray("where", nil, "only those whose parameter meets `KEY=VALUE`, or != < <= > >=; the types have to agree; may be repeated")
 	flags.StringVar(&config.Address, "address", "", "ask only the machine with this name or IPv4 `ADDRESS` (default: broadcast on every interface)")
 	flags.IntVar(&config.Limit, "limit", lan.MaxLimit, "stop at `N` results")
-	flags.DurationVar(&config.Timeout, "timeout", lan.DefaultTimeout, "stop after this long")
+	durationFlag(flags, &config.Timeout, "timeout", lan.DefaultTimeout, "stop after this long")
 	return common.runWith(command, func(ctx context.Context, _ []string) error {
 		if config.Limit < 1 || config.Limit > lan.MaxLimit || config.Timeout <= 0 {
 			return usagef("--limit must be between 1 and %d, and --timeout above zero", lan.MaxLimit)
@@ -87,7 +87,7 @@ func lanSearchCommand() *cobra.Command {
 		case common.json:
 			return printStrangersJSON(found, "  ")
 		case len(found) == 0 && len(config.Filters) > 0:
-			progress("Nothing on port %d meets the conditions. Types count: 1 is compared only with integers, and 1.0 only with floats.", config.Port)
+			progress("Nothing on port %d meets the conditions. Keys must be exact, and types count: 1 is compared only with integers, and 1.0 only with floats.", config.Port)
 			return nil
 		case len(found) == 0:
 			progress("Nothing was found on port %d.", config.Port)

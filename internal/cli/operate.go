@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -45,7 +46,7 @@ func drainCommand() *cobra.Command {
 				mark(node.GetWorldCount() > 0, fmt.Sprintf(" and %d worlds, which a drain neither stops nor moves", node.GetWorldCount())))
 		},
 	}.build()
-	command.Flags().DurationVar(&deadline, "deadline", 0, "tell running sessions now that they are stopped after this long (default: let them finish)")
+	durationFlag(command.Flags(), &deadline, "deadline", 0, "tell running sessions now that they are stopped after this long (default: let them finish)")
 	command.Flags().StringVar(&request.Reason, "reason", "", "`TEXT` that the servers are told")
 	command.Flags().BoolVar(&wait, "wait", false, "return only when the node has no server left")
 	command.Flags().BoolVar(&cancel, "cancel", false, "put the node back into use")
@@ -109,7 +110,7 @@ func tokenCommand() *cobra.Command {
 	create.Flags().StringVar(&request.Player, "player", "", "the `PLAYER` that a player token speaks for")
 	create.Flags().StringArrayVar(&attributes, "attribute", nil, attributeUsage+"the token's own player")
 	create.Flags().StringArrayVar(&party, "party", nil, "another `PLAYER` whom the token's player may queue with; may be repeated")
-	create.Flags().DurationVar(&lifetime, "lifetime", 0, "how long it works (default: 1h for a player, otherwise until it is revoked)")
+	durationFlag(create.Flags(), &lifetime, "lifetime", 0, "how long it works (default: 1h for a player, otherwise until it is revoked)")
 	create.Flags().StringVar(&request.Key, "key", "", "an idempotency `KEY`: the same key gives the same token")
 	create.Flags().BoolVar(&request.AccessKey, "access-key", false, "make an access key for AWS clients instead, and print it as two lines for a shell")
 
@@ -117,6 +118,9 @@ func tokenCommand() *cobra.Command {
 		use: "revoke ID|TOKEN|ACCESS-KEY-ID", short: "Revoke a token, and the player tokens that it minted", args: takes(1, 1), complete: completeNames(tokens.name),
 		run: func(in invocation) error {
 			response, err := in.RevokeToken(in.ctx, &berthv1.RevokeTokenRequest{Id: in.args[0]})
+			if connect.CodeOf(err) == connect.CodeNotFound {
+				return fmt.Errorf(`%s; "berth get tokens" lists their ids, since names need not differ`, explain(err))
+			}
 			if err != nil {
 				return err
 			}
@@ -133,7 +137,7 @@ func tokenCommand() *cobra.Command {
 			return in.report(response, "%s", response.GetKey())
 		},
 	}.build()
-	return group("token", "Create and revoke tokens and keys", create, revoke, signingKey)
+	return group("token", `Create and revoke tokens and keys; "berth get tokens" lists them`, create, revoke, signingKey)
 }
 
 func projectCommand() *cobra.Command {

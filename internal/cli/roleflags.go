@@ -42,7 +42,7 @@ func addControlFlags(command *cobra.Command) *controlFlags {
 	flags.StringVar(&f.config.TLS.CertFile, "tls-cert", "", "serve TLS with this certificate `FILE`")
 	flags.StringVar(&f.config.TLS.KeyFile, "tls-key", "", "the key `FILE` of --tls-cert")
 	flags.BoolVar(&f.config.TLS.Insecure, "insecure", false, "allow plain HTTP beyond loopback, such as behind a TLS proxy")
-	flags.DurationVar(&f.config.Retention, "retention", 30*24*time.Hour, "how long ended records are kept")
+	durationFlag(flags, &f.config.Retention, "retention", 30*24*time.Hour, "how long ended records are kept")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	command.MarkFlagsMutuallyExclusive("tls", "tls-cert", "insecure")
 	return f

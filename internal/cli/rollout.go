@@ -51,7 +51,7 @@ func rolloutStep(use, short string, first func(invocation) error) *cobra.Command
 		},
 	}.build()
 	command.Flags().BoolVar(&wait, "wait", false, "wait until it is complete, has halted or cannot start")
-	command.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "give up waiting after this `DURATION`; the rollout goes on")
+	durationFlag(command.Flags(), &timeout, "timeout", 30*time.Minute, "give up waiting after this `DURATION`; the rollout goes on")
 	return command
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/dialing"
 	"github.com/berth/berth/internal/disk"
+	berthv1 "github.com/berth/berth/proto/berth/v1"
 	"github.com/berth/berth/sdk/client"
 )
 
@@ -61,10 +62,34 @@ func backupCommand() *cobra.Command {
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		if err := checkBackupTarget(ctx, args[0]); err != nil {
+			return err
+		}
 		summary, err := saveSnapshot(ctx, args[0])
+		if err == nil {
+			progress("Keep %s secret: whoever has it can operate the installation.", args[0])
+		}
 		return printSummary(asJSON, "Saved", summary, err)
 	}
 	return command
+}
+
+// checkBackupTarget refuses to replace anything but a backup, and to take a world's name for a file's.
+func checkBackupTarget(ctx context.Context, path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return usagef("%s is no ordinary file; name the file to write", words.Quote(path))
+	} else if err == nil && info.Size() > 0 && !snapshot.IsBackup(path) {
+		return fmt.Errorf("%s exists and is no backup, so it is not replaced; choose another name", words.Quote(path))
+	}
+	berth, err := client.FromEnv()
+	if err != nil {
+		return err
+	}
+	defer berth.Close()
+	if _, err := berth.GetWorld(ctx, &berthv1.GetWorldRequest{Name: path}); err == nil {
+		return usagef(`%s is a world, so use "berth world backup %[1]s"; to save the whole installation in a file of that name, write ./%[1]s`, path)
+	}
+	return nil
 }
 
 func printSummary(asJSON bool, done string, summary snapshot.Summary, err error) error {
@@ -80,9 +105,6 @@ func printSummary(asJSON bool, done string, summary snapshot.Summary, err error)
 
 // saveSnapshot replaces the file at path only with a backup that it has read through.
 func saveSnapshot(ctx context.Context, path string) (summary snapshot.Summary, err error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return summary, usagef("%s is no ordinary file; name the file to write", words.Quote(path))
-	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*"+store.Unfinished)
 	if err != nil {
 		return summary, fmt.Errorf("write %s: %w", path, errors.Unwrap(err))

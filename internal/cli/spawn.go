@@ -63,7 +63,7 @@ func spawnCommand() *cobra.Command {
 	flags.Int32Var(&request.Seats, "seats", 0, "the session's seats (default: the fleet's)")
 	flags.StringArrayVar(&properties, "property", nil, "a `KEY=VALUE` of the session; may be repeated")
 	flags.StringVar(&request.Data, "data", "", "`TEXT` that the game gets with the session")
-	flags.DurationVar(&timeout, "timeout", 0, "give up after this long (default: the game's time to start and acknowledge, or the queue's time-out)")
+	durationFlag(flags, &timeout, "timeout", 0, "give up after this long (default: the game's time to start and acknowledge, or the queue's time-out)")
 	flags.StringVar(&request.Key, "key", "", "an idempotency `KEY`: the same key gives the same placement")
 	flags.BoolVar(&noWait, "no-wait", false, "print the placement's id and return at once")
 	return command
@@ -84,10 +84,11 @@ func parseLatencies(flags []string) ([]*berthv1.Latency, error) {
 }
 
 func spawnAndWait(in invocation, request *berthv1.CreatePlacementRequest) error {
-	started := time.Now()
+	started, shown := time.Now(), ""
 	p, err := in.Spawn(in.ctx, request, func(p *berthv1.Placement) {
-		if p.GetEndTime() == nil {
-			progress("%5.1fs %s: %s", time.Since(started).Seconds(), p.GetState(), p.GetReason())
+		if status := p.GetState() + ": " + p.GetReason(); p.GetEndTime() == nil && status != shown {
+			shown = status
+			progress("%5.1fs %s (for up to %s)", time.Since(started).Seconds(), status, time.Until(p.GetDeadline().AsTime()).Round(time.Second))
 		}
 	})
 	if in.ctx.Err() != nil && p != nil && p.GetEndTime() == nil {
@@ -98,6 +99,10 @@ func spawnAndWait(in invocation, request *berthv1.CreatePlacementRequest) error 
 	}
 	if err != nil {
 		showLastLines(in, p.GetFailedServer())
+	} else if request.GetKey() != "" {
+		if s, _ := sessions.get(in, p.GetSession()); s.GetEndTime() != nil {
+			progress("warning: this key's session has ended; use another --key for a new one")
+		}
 	}
 	switch {
 	case in.json:

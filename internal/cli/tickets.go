@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -109,9 +110,12 @@ func queueCommand() *cobra.Command {
 	return command
 }
 
-// warnOfSlips points out an attribute that got its default while one with nearly its name was given.
+// warnOfSlips points out a number among names, and an attribute that got its default while one with nearly its name was given.
 func warnOfSlips(request *berthv1.CreateTicketRequest, t *berthv1.Ticket) {
 	for i, asked := range request.GetPlayers()[:min(len(request.GetPlayers()), len(t.GetPlayers()))] {
+		if _, err := strconv.ParseFloat(request.GetPlayers()[0].GetId(), 64); err != nil && strings.Trim(asked.GetId(), "0123456789.") == "" && i > 0 {
+			progress("warning: %s is queued as another player; an attribute is written --attribute NAME=%[1]s", asked.GetId())
+		}
 		given := asked.GetAttributes().GetFields()
 		defaulted := slices.DeleteFunc(words.Keys(t.GetPlayers()[i].GetAttributes().GetFields()), func(name string) bool { return given[name] != nil })
 		for _, name := range words.Keys(given) {

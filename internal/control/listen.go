@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/control/snapshot"
@@ -94,7 +95,9 @@ func (s security) listen(ctx context.Context, address string) (net.Listener, str
 			"add --tls, or --tls-cert and --tls-key, or --insecure")
 	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", resolved.String())
-	if err != nil {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, "", fmt.Errorf("%w\nIf another Berth or the demo runs there, stop it; or choose another port", err)
+	} else if err != nil {
 		return nil, "", err
 	}
 	host := resolved.IP.String()

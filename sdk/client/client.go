@@ -37,6 +37,10 @@ func ConfigFromEnv() (Config, error) {
 	if config.URL != "" && config.Token != "" {
 		return config, nil
 	}
+	if _, set := os.LookupEnv(envfile.Token); set && config.Token == "" {
+		// A misspelt shell variable must not turn a call into the operator's.
+		return config, errors.New("BERTH_TOKEN is set but empty; unset it to act as the local operator")
+	}
 	var local map[string]string
 	dir, err := envfile.DefaultDataDir()
 	if err == nil {
@@ -47,7 +51,7 @@ func ConfigFromEnv() (Config, error) {
 		// The local token is never sent to another address.
 		return config, errors.New("BERTH_URL is set but BERTH_TOKEN is not")
 	case errors.Is(err, fs.ErrNotExist):
-		return config, errors.New(`found no Berth: start one with "berth up", or set BERTH_URL and BERTH_TOKEN, for example with ". DATA-DIR/env"`)
+		return config, errors.New(`found no Berth: start one with "berth up", or set BERTH_URL and BERTH_TOKEN, for example with ". DATA-DIR/env" or the line that the demo has printed`)
 	case err != nil:
 		return config, fmt.Errorf("find the local Berth: %w", err)
 	}

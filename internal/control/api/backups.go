@@ -105,5 +105,5 @@ func (v worldService) RestoreWorld(ctx context.Context, request *berthv1.Restore
 	if err != nil {
 		return nil, err
 	}
-	return &berthv1.RestoreWorldResponse{World: v.show(ctx, w), Restore: w.Restore.ID}, nil
+	return &berthv1.RestoreWorldResponse{World: v.show(ctx, w), Restore: w.Restore.ID, Backup: w.Restore.Backup}, nil
 }

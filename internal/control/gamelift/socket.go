@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/control/gamelift/sigv4"
@@ -24,7 +25,7 @@ func (a *Adapter) serveSocket(w http.ResponseWriter, r *http.Request) {
 	p, err := a.admit(r.URL.Query())
 	if err != nil {
 		// The SDKs show no more than the status.
-		slog.Warn("a server was refused", "fleet", words.Quote(r.URL.Query().Get("FleetId")), "compute", words.Quote(r.URL.Query().Get("ComputeId")), "error", err)
+		slog.Warn("a server was refused", "fleet", strings.Trim(words.Quote(r.URL.Query().Get("FleetId")), `"`), "compute", strings.Trim(words.Quote(r.URL.Query().Get("ComputeId")), `"`), "error", err)
 		http.Error(w, "The token or signature is wrong or has expired, or is not for this fleet and compute. Control's log has the cause.", http.StatusForbidden)
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,6 +58,21 @@ func (t Target) Restore(ctx context.Context, backup io.Reader) (Summary, error) 
 		}
 	}
 	return r.summary, context.Cause(ctx)
+}
+
+// IsBackup reports whether the file at path begins as a backup does.
+func IsBackup(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return false
+	}
+	entry, err := tar.NewReader(unpacked).Next()
+	return err == nil && entry.Name == headName
 }
 
 func notABackup(cause error) error {

@@ -26,15 +26,24 @@ func (d Duration) Or(fallback time.Duration) time.Duration {
 // MarshalText implements encoding.TextMarshaler.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
 
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	written := strings.ToLower(strings.ReplaceAll(string(text), " ", ""))
+// ParseDuration is time.ParseDuration that also takes whole days, spaces and capitals.
+func ParseDuration(text string) (time.Duration, error) {
+	written := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if days, err := strconv.ParseUint(strings.TrimSuffix(written, "d"), 10, 16); err == nil && strings.HasSuffix(written, "d") {
 		written = fmt.Sprintf("%dh", 24*days)
 	}
 	parsed, err := time.ParseDuration(written)
 	if err != nil {
-		return fmt.Errorf("%s is not a duration; write a number with its unit, such as 500ms, 30s, 5m, 2h or 7d", words.Quote(string(text)))
+		return 0, fmt.Errorf("%s is not a duration; write a number with its unit, such as 500ms, 30s, 5m, 2h or 7d", words.Quote(text))
+	}
+	return parsed, nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := ParseDuration(string(text))
+	if err != nil {
+		return err
 	}
 	if parsed <= 0 || parsed > longestDuration {
 		return fmt.Errorf("%s must be above zero and at most 8760h; leave the field out for its default", words.Quote(string(text)))

@@ -277,7 +277,7 @@ func DeleteFleet(tx state.Tx, project, name string, force bool) error {
 	}
 	for server := range tx.ServersByFleet.All(f.ID) {
 		if server.Session != "" && server.Placement == "" && !force {
-			return fault.InUse.Errorf("fleet %s has running sessions; wait for them, or force the deletion to end them", f.Name)
+			return fault.InUse.Errorf("fleet %s has running sessions; wait for them, or force the deletion (--force) to end them", f.Name)
 		}
 		stopServer(tx, server.ID, fleet.StopRequested, reason)
 	}

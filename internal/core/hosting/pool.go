@@ -256,7 +256,7 @@ func (p pool) whyBlocked(regions []string) string {
 		return fmt.Sprintf("waiting for capacity: the fleet is at its max of %d servers", p.fleet.Spec.Max)
 	}
 	if !slices.ContainsFunc(nodes, func(node fleet.Node) bool { return !p.isAtSize(node.Offer.Region) }) {
-		return "waiting for capacity: the fleet has all the servers that its scaling allows in " + where
+		return "waiting for capacity: the fleet has all the servers that its scaling allows in " + where + "; raise scaling.regions, or its GameLift capacity"
 	}
 	if i := slices.IndexFunc(nodes, p.backsOff); i >= 0 {
 		return "waiting to retry after a crash: " + p.fleet.Crashes[nodes[i].ID].Reason

@@ -2,7 +2,6 @@
 package rehearsal
 
 import (
-
 	"github.com/berth/berth/internal/core/difference"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"

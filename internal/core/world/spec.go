@@ -2,10 +2,10 @@
 package world
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"

@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"net"
+	"os"
 	"syscall"
 
 	"github.com/berth/berth/internal/node/cgroup"
@@ -30,6 +31,10 @@ func Examine() []Finding {
 	abilities, swap := cgroup.Examine(), cgroup.FreeSwap()
 	var files syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it fails only for a bad argument
+	delegation := delegation
+	if mounted, _ := os.ReadDir("/sys/fs/cgroup"); len(mounted) == 0 {
+		delegation = "Nothing is mounted on /sys/fs/cgroup here. Mount cgroup2 there, or give the container its host's."
+	}
 	reclaim := finding("reclaim", abilities.Reclaim, "a frozen world's memory can be pushed out, with cgroup "+abilities.Memory,
 		"no memory control group can be made, so a frozen world keeps its memory until the kernel needs it", delegation)
 	if abilities.Memory != "" && !abilities.Reclaim {

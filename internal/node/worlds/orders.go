@@ -70,7 +70,7 @@ func (t *tender) console(ctx context.Context, line string) error {
 	var state world.State
 	t.locked(func() { id, state = t.runID, t.public.State })
 	if id == "" || state != world.Awake && state != world.Waking {
-		return fault.WorldNotReady.Errorf("it is %s; wake it first", state)
+		return fault.WorldNotReady.Errorf(`it is %s; wake it first, as with "berth world wake"`, state)
 	}
 	return t.m.Runtime.Console(ctx, id, line)
 }

@@ -45,7 +45,7 @@ func (t *tender) stepRestore() {
 			if err != nil {
 				outcome.Error = err.Error()
 			} else if _, err := os.Stat(filepath.Join(t.filesDir(), save)); err != nil {
-				outcome.Warning = "the files have no " + save + ", which is the save that this game is told to load, so it starts anew"
+				outcome.Warning = "the files have no " + save + ", which is the save that this game is told to load, so it starts anew; an import takes --into for the folder"
 			}
 			t.Restored = outcome
 			return t.storeWish()

@@ -1786,7 +1786,9 @@ type RestoreWorldResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	World *World                 `protobuf:"bytes,1,opt,name=world,proto3" json:"world,omitempty"`
 	// The world's last_restore has this id once it is over.
-	Restore       string `protobuf:"bytes,2,opt,name=restore,proto3" json:"restore,omitempty"`
+	Restore string `protobuf:"bytes,2,opt,name=restore,proto3" json:"restore,omitempty"`
+	// The backup that is restored.
+	Backup        string `protobuf:"bytes,3,opt,name=backup,proto3" json:"backup,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1831,6 +1833,13 @@ func (x *RestoreWorldResponse) GetWorld() *World {
 func (x *RestoreWorldResponse) GetRestore() string {
 	if x != nil {
 		return x.Restore
+	}
+	return ""
+}
+
+func (x *RestoreWorldResponse) GetBackup() string {
+	if x != nil {
+		return x.Backup
 	}
 	return ""
 }
@@ -1966,10 +1975,11 @@ const file_berth_v1_world_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06backup\x18\x02 \x01(\tR\x06backup\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x14\n" +
-	"\x05purge\x18\x04 \x01(\bR\x05purge\"W\n" +
+	"\x05purge\x18\x04 \x01(\bR\x05purge\"o\n" +
 	"\x14RestoreWorldResponse\x12%\n" +
 	"\x05world\x18\x01 \x01(\v2\x0f.berth.v1.WorldR\x05world\x12\x18\n" +
-	"\arestore\x18\x02 \x01(\tR\arestore2\xaa\b\n" +
+	"\arestore\x18\x02 \x01(\tR\arestore\x12\x16\n" +
+	"\x06backup\x18\x03 \x01(\tR\x06backup2\xaa\b\n" +
 	"\fWorldService\x12A\n" +
 	"\bGetWorld\x12\x19.berth.v1.GetWorldRequest\x1a\x1a.berth.v1.GetWorldResponse\x12G\n" +
 	"\n" +
