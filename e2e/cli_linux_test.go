@@ -25,7 +25,7 @@ func TestWrongUsageHasExitStatusTwo(t *testing.T) {
 		"get fleets -o xml":            "no output format",
 		"spawn duel --option map":      "KEY=VALUE",
 		"spawn duel --latency eu=near": "REGION=MS",
-		"spawn duel --timeout 5":       "missing unit",
+		"spawn duel --timeout 5":       "with its unit",
 		"reserve session":              "usage: berth reserve",
 		"token create":                 "--role is required",
 		"apply":                        "-f FILE is required",

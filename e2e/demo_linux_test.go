@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -275,6 +276,8 @@ func TestDemoSeatsAVisitorAndLeavesNothingAtSIGTERM(t *testing.T) {
 }
 
 func TestDemoEndsWithItsTerminalOrItsReader(t *testing.T) {
+	// Under nohup the demo would inherit that the signal is ignored, unless this process handles it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	r := newRig(t)
 	d := r.launchDemo(nil)
 	d.awaitNarration("Match 1 starts")

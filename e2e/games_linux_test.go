@@ -135,7 +135,9 @@ func TestOpenTTDWorld(t *testing.T) {
 	must(0, os.Symlink("/dev/full", save))
 	r.fails(1, []string{"world", "sleep", "real"}, "its save failed: the game said")
 
-	_, said, _ := r.Run("world", "import", "real", t.TempDir())
+	must(0, os.Mkdir(r.Path("old"), 0o700))
+	r.Write("old/world.sav", "in the wrong folder")
+	_, said, _ := r.Run("world", "import", "real", "old")
 	r.contains(said, "warning: the files have no save/world.sav")
 }
 

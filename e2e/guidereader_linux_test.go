@@ -78,7 +78,7 @@ func newGuideReader(t *testing.T, page string) *guideReader {
 	g.machines = testrig.NewLAN(t, machines).Machines
 	must(0, os.Mkdir(g.Path("work"), 0o755))
 	must(0, os.Mkdir(g.Path("programs"), 0o755))
-	must(0, os.Symlink(testrig.Berth, g.Path("programs", "berth")))
+	must(0, os.Symlink(testrig.PlainBerth, g.Path("programs", "berth")))
 	g.env = []string{"PATH=" + g.Path("programs") + ":" + os.Getenv("PATH"), "TMPDIR=" + g.Dir, "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true"}
 	return g
 }

@@ -15,7 +15,7 @@ import (
 func (r rig) shell(script string) string {
 	r.t.Helper()
 	command := exec.CommandContext(r.t.Context(), "bash", "-euo", "pipefail", "-c", script)
-	command.Dir, command.Env = r.Dir, append(os.Environ(), "ROOT="+testrig.Root, "BERTH="+testrig.Berth)
+	command.Dir, command.Env = r.Dir, append(os.Environ(), "ROOT="+testrig.Root, "BERTH="+testrig.PlainBerth)
 	output, err := command.CombinedOutput()
 	if err != nil {
 		r.t.Fatalf("%s: %v\n%s", script, err, output)

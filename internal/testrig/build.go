@@ -16,10 +16,12 @@ import (
 
 // The built programs, and the repository that they were built from. Main sets them.
 var (
-	Berth     string
-	TestGame  string
-	TestWorld string
-	Root      string
+	Berth string
+	// PlainBerth never has the race detector, with which each start of a command costs four times as much.
+	PlainBerth string
+	TestGame   string
+	TestWorld  string
+	Root       string
 )
 
 // Main builds the programs, runs the tests and returns the exit status. With BERTH_TEST_RACE set, Berth is built with the race detector.
@@ -51,19 +53,23 @@ func locate(dir string) {
 		}
 	}
 	Berth, TestGame, TestWorld = filepath.Join(dir, "berth"), filepath.Join(dir, "testgame"), filepath.Join(dir, "testworld")
+	if PlainBerth = Berth; withRace() {
+		Berth = filepath.Join(dir, "race", "berth")
+	}
+}
+
+func withRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return os.Getenv("BERTH_TEST_RACE") != "" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func build(dir string) error {
 	locate(dir)
-	berth := exec.Command("go", "build", "-o", dir, "./cmd/berth")
-	info, _ := debug.ReadBuildInfo()
-	if os.Getenv("BERTH_TEST_RACE") != "" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		berth = exec.Command("bash", ".ci/race", "build", "-o", dir, "./cmd/berth")
+	commands := []*exec.Cmd{exec.Command("go", "build", "-o", dir, "./cmd/berth", "./internal/testrig/testgame", "./internal/testrig/testworld")}
+	if withRace() {
+		commands = append(commands, exec.Command("bash", ".ci/race", "build", "-o", Berth, "./cmd/berth"))
 	}
-	for _, command := range []*exec.Cmd{
-		berth,
-		exec.Command("go", "build", "-o", dir, "./internal/testrig/testgame", "./internal/testrig/testworld"),
-	} {
+	for _, command := range commands {
 		command.Dir = Root
 		if output, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", command, err, output)

@@ -28,7 +28,7 @@ func InOwnNetwork(t *testing.T, test func()) {
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	var output strings.Builder
 	again := exec.Command(os.Args[0], "-test.run="+only, "-test.v", "-test.timeout="+(5*Patience).String())
-	again.Stdout, again.Stderr, again.Env = &output, &output, append(os.Environ(), programsVariable+"="+filepath.Dir(Berth))
+	again.Stdout, again.Stderr, again.Env = &output, &output, append(os.Environ(), programsVariable+"="+filepath.Dir(PlainBerth))
 	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	Need(t, "root, and network namespaces", again.Start() == nil)
 	if err := again.Wait(); err != nil || !strings.Contains(output.String(), "--- PASS: "+t.Name()+" ") {

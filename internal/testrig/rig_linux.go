@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -218,7 +219,11 @@ func (r *Rig) As(token string) *client.Client {
 
 // Command returns a berth command line that runs as the operator, in the rig's directory.
 func (r *Rig) Command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, Berth, args...)
+	program := PlainBerth
+	if len(args) > 0 && slices.Contains([]string{"demo", "up", "control", "agent", "lan", "restore"}, args[0]) {
+		program = Berth
+	}
+	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Env = r.Dir, []string{"HOME=" + r.Dir, "GORACE=atexit_sleep_ms=0"}
 	for name, value := range r.Env {
 		command.Env = append(command.Env, name+"="+value)

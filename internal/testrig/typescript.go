@@ -35,7 +35,7 @@ func typeScriptSource() string { return filepath.Join(Root, "sdk", "js") }
 
 // buildTypeScript builds beside the binaries, which Main removes. Checking types is left to "npm run check".
 var buildTypeScript = sync.OnceValues(func() (string, error) {
-	source, dir := typeScriptSource(), filepath.Join(filepath.Dir(Berth), "js")
+	source, dir := typeScriptSource(), filepath.Join(filepath.Dir(PlainBerth), "js")
 	compile := exec.Command("node", typeScriptCompiler, "--noCheck", "--declaration", "false", "--outDir", filepath.Join(dir, "dist"))
 	compile.Dir = source
 	if output, err := compile.CombinedOutput(); err != nil {
