@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -263,7 +264,7 @@ func (r *Rig) Processes() map[string][]int {
 	found := map[string][]int{}
 	entries, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, entry := range entries {
-		environment, _ := os.ReadFile(entry)
+		environment := readUnlogged(entry)
 		if _, rest, ok := bytes.Cut(environment, []byte("BERTH_SERVER_ID=")); ok && bytes.Contains(environment, []byte("HOME="+r.Dir+"/")) {
 			id, _, _ := bytes.Cut(rest, []byte{0})
 			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(entry)))
@@ -271,6 +272,18 @@ func (r *Rig) Processes() map[string][]int {
 		}
 	}
 	return found
+}
+
+// readUnlogged keeps a file out of the log by which "go test" caches its result. Going through that log for /proc takes it 20 s.
+func readUnlogged(path string) []byte {
+	descriptor, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	file := os.NewFile(uintptr(descriptor), path)
+	defer file.Close()
+	content, _ := io.ReadAll(file)
+	return content
 }
 
 func (r *Rig) cleanUp() {
