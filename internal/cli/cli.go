@@ -126,11 +126,7 @@ func group(name, summary string, children ...*cobra.Command) *cobra.Command {
 				names = append(names, child.Name())
 			}
 		}
-		hint := words.Hint(args[0], names)
-		if strings.HasSuffix(hint, "...") {
-			hint = "choose from " + strings.Join(names, ", ")
-		}
-		return usagef("there is no command %s; %s", words.Quote(args[0]), hint)
+		return usagef("there is no command %s; %s", words.Quote(args[0]), words.HintUpTo(len(names), args[0], names))
 	}
 	// An unknown command's flags should not hide that it is unknown.
 	command.FParseErrWhitelist.UnknownFlags = true

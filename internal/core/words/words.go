@@ -77,8 +77,10 @@ func Keys[V any](m map[string]V) []string {
 }
 
 // Hint names the valid word nearest to word, or lists the valid words when none is near.
-func Hint(word string, valid []string) string {
-	const listed = 20
+func Hint(word string, valid []string) string { return HintUpTo(20, word, valid) }
+
+// HintUpTo is Hint with a limit of its own on the words that are listed.
+func HintUpTo(listed int, word string, valid []string) string {
 	if len(valid) == 0 {
 		return "there are none"
 	}
