@@ -3,6 +3,7 @@ package bench
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/http/httptest"
@@ -26,20 +27,6 @@ import (
 	"github.com/berth/berth/sdk/client"
 )
 
-func TestMain(m *testing.M) { os.Exit(testrig.Main(m)) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func quantile(samples []time.Duration, q float64) float64 {
-	slices.Sort(samples)
-	return float64(samples[int(q*float64(len(samples)-1)+0.5)]) / float64(time.Millisecond)
-}
-
 func fleetOf(sdk, fields string) string {
 	ready := "{sdk: " + sdk + "}"
 	if sdk == "" {
@@ -49,13 +36,25 @@ func fleetOf(sdk, fields string) string {
 		"{kind: Fleet, name: f, game: g, max: 200, %s}", sdk, ready, fields)
 }
 
+// instantFleet has a fixed number of real servers, whose matches end at once.
+func instantFleet(servers int) string {
+	return strings.NewReplacer("200ms", "1ms", "max: 200", fmt.Sprint("max: ", servers)).Replace(fleetOf("berth", fmt.Sprint("warm: ", servers)))
+}
+
 // asBackend makes the rig's client what places sessions in production. An operator's calls also write the audit trail.
 func asBackend(r *testrig.Rig) { r.Client = r.As(r.Must("token", "create", "--role", "backend")) }
 
-func awaitServers(r *testrig.Rig, filter *berthv1.Filter, count int) {
-	testrig.Await(r.T, "the servers have settled", func() bool {
-		return len(must(r.Client.ListServers(context.Background(), &berthv1.ListServersRequest{Filter: filter})).Servers) == count
-	})
+// awaitFleet waits until fleet f is as wanted.
+func awaitFleet(r *testrig.Rig, wanted func(*berthv1.Fleet) bool) {
+	if !testrig.Within(5*testrig.Patience, func() bool {
+		return wanted(must(r.Client.GetFleet(context.Background(), &berthv1.GetFleetRequest{Name: "f"})).Fleet)
+	}) {
+		r.T.Fatal("the fleet has not settled")
+	}
+}
+
+func awaitReady(r *testrig.Rig, count int) {
+	awaitFleet(r, func(f *berthv1.Fleet) bool { return int(f.GetServers()["ready"]) >= count })
 }
 
 // floor is the least that any durable, acknowledged placement costs on this machine:
@@ -82,44 +81,28 @@ func place(b *testing.B, c *client.Client, key string) *berthv1.Placement {
 	return response.GetPlacement()
 }
 
-// BenchmarkWarmPlacement sends 50 placements a second whether or not earlier ones have been answered, and times
-// each from when it was due. Every match lasts 200 ms. A Berth SDK server then becomes ready again; a GameLift
-// server exits and is replaced, so that run also starts 50 processes a second.
+// BenchmarkWarmPlacement sends placements at a steady rate to real processes. Every match lasts 200 ms. A Berth SDK server
+// then becomes ready again; a GameLift server exits and is replaced, so that run also starts a process for each placement.
 func BenchmarkWarmPlacement(b *testing.B) {
-	const interval, count, warm = 20 * time.Millisecond, 1500, 20
-	for _, sdk := range []string{"berth", "gamelift"} {
-		b.Run(sdk, func(b *testing.B) {
+	const seconds = 20
+	for _, run := range []struct {
+		sdk        string
+		rate, warm int
+	}{{"berth", 200, 20}, {"gamelift", 50, 20}} {
+		b.Run(run.sdk, func(b *testing.B) {
 			r := testrig.New(b)
 			r.Up()
 			asBackend(r)
-			r.Apply(fleetOf(sdk, "warm: "+strconv.Itoa(warm)))
-			awaitServers(r, &berthv1.Filter{State: "ready"}, warm)
-			clients := []*client.Client{r.Client, floor(r)}
-			samples := [][]time.Duration{make([]time.Duration, count), make([]time.Duration, count)}
-			var calls sync.WaitGroup
-			// Writing back the programs that were just built would otherwise stall the disk during the run.
-			syscall.Sync()
-			start := time.Now()
-			for step := range 2 * count {
-				due := start.Add(time.Duration(step) * interval / 2)
-				time.Sleep(time.Until(due))
-				calls.Go(func() {
-					place(b, clients[step%2], strconv.Itoa(step))
-					samples[step%2][step/2] = time.Since(due)
-				})
+			r.Apply(fleetOf(run.sdk, "warm: "+strconv.Itoa(run.warm)))
+			awaitReady(r, run.warm)
+			peer := floor(r)
+			measure := func(seconds int) [][]time.Duration {
+				return paced(run.rate, seconds*run.rate, func(int) { place(b, r.Client, rand.Text()) }, func(int) { place(b, peer, "") })
 			}
-			calls.Wait()
+			measure(3) // the fleet grows to the size that this rate needs
+			samples := measure(seconds)
 			reportAgainstFloor(b, samples[0], samples[1])
 		})
-	}
-}
-
-func reportAgainstFloor(b *testing.B, samples, floor []time.Duration) {
-	b.ReportMetric(0, "ns/op")
-	for name, q := range map[string]float64{"p50": 0.5, "p99": 0.99} {
-		b.ReportMetric(quantile(samples, q), name+"-ms")
-		b.ReportMetric(quantile(floor, q), "floor-"+name+"-ms")
-		b.ReportMetric(quantile(samples, q)/quantile(floor, q), name+"/floor")
 	}
 }
 
@@ -181,7 +164,7 @@ func BenchmarkColdPlacement(b *testing.B) {
 				p := place(b, r.Client, strconv.Itoa(i))
 				placed = append(placed, time.Since(start))
 				must(r.Client.StopServer(b.Context(), &berthv1.StopServerRequest{Id: p.GetServer(), Force: true}))
-				awaitServers(r, &berthv1.Filter{LiveOnly: true}, 0)
+				awaitFleet(r, func(f *berthv1.Fleet) bool { return len(f.GetServers()) == 0 })
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(quantile(alone, 0.5), "boot-ms")
@@ -192,18 +175,13 @@ func BenchmarkColdPlacement(b *testing.B) {
 	}
 }
 
-func residentMiB(pid int) float64 {
-	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))
-	return must(strconv.ParseFloat(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]), 64)) / 1024
-}
-
 // BenchmarkIdleMemory adds up the resident memory of "berth up" and its keeper, with one warm server, after
 // ten quiet seconds. Pages that the two share count twice. The peer is that server: a small Go program with TLS.
 func BenchmarkIdleMemory(b *testing.B) {
 	r := testrig.New(b)
 	up := r.Up()
 	r.Apply(fleetOf("berth", "warm: 1"))
-	awaitServers(r, &berthv1.Filter{State: "ready"}, 1)
+	awaitReady(r, 1)
 	time.Sleep(10 * time.Second)
 	total, peer := residentMiB(up.PID())+residentMiB(up.KeeperPID()), 0.0
 	for _, pids := range r.Processes() {

@@ -86,11 +86,6 @@ func separate(b *testing.B, relays []relayProcess) {
 	b.Cleanup(func() { must(0, relaybench.Pin(os.Getpid(), &all)) })
 }
 
-func median(samples []float64) float64 {
-	slices.Sort(samples)
-	return samples[len(samples)/2]
-}
-
 // BenchmarkRelay compares the CPU time, kernel included, that the gateway and nginx stream spend on a 100-byte packet.
 // Light is 500 flows and 10,000 packets a second; saturated is 1,000 flows with one packet in flight each.
 // The two take turns, and the figures are medians of the turns.

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -44,24 +45,11 @@ func simulatedFleet(warm, most int, matchTime time.Duration) string {
 		"{kind: Fleet, name: f, game: g, warm: %d, max: %d, seatTimeout: 1h, joinTimeout: 1h}", matchTime, warm, most)
 }
 
-// inParallel makes count calls, from so many callers.
-func inParallel(callers, count int, call func(i int)) {
-	var calls sync.WaitGroup
-	var next atomic.Int64
-	for range callers {
-		calls.Go(func() {
-			for i := int(next.Add(1)); i <= count; i = int(next.Add(1)) {
-				call(i - 1)
-			}
-		})
-	}
-	calls.Wait()
-}
-
-func reservation(session string, from, count int) *berthv1.ReserveSeatsRequest {
-	request := &berthv1.ReserveSeatsRequest{Session: session, Key: fmt.Sprint("seats ", from)}
-	for i := range count {
-		request.Players = append(request.Players, &berthv1.Player{Id: fmt.Sprint("player-", from+i)})
+// reservation has a random key and random players, as a backend's would. Those in order are easier on an index.
+func reservation(session string, count int) *berthv1.ReserveSeatsRequest {
+	request := &berthv1.ReserveSeatsRequest{Session: session, Key: rand.Text()}
+	for range count {
+		request.Players = append(request.Players, &berthv1.Player{Id: rand.Text()})
 	}
 	return request
 }
@@ -71,8 +59,8 @@ func fill(b *testing.B, r *testrig.Rig, count int) []*berthv1.Placement {
 	const seats = 10
 	placed := make([]*berthv1.Placement, count)
 	inParallel(64, count, func(i int) {
-		placed[i] = place(b, r.Client, fmt.Sprint("crowd ", i))
-		must(r.Client.ReserveSeats(b.Context(), reservation(placed[i].GetSession(), i*seats, seats)))
+		placed[i] = place(b, r.Client, rand.Text())
+		must(r.Client.ReserveSeats(b.Context(), reservation(placed[i].GetSession(), seats)))
 	})
 	return placed
 }

@@ -226,13 +226,3 @@ func BenchmarkThousandWorlds(b *testing.B) {
 	b.ReportMetric(quantile(wakes, 1), "worst-wake-ms")
 }
 
-// processorTime adds up the user and kernel time of the processes, in steps of 10 ms.
-func processorTime(pids ...int) (sum time.Duration) {
-	for _, pid := range pids {
-		stat := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
-		for _, ticks := range strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])[11:13] {
-			sum += time.Duration(must(strconv.Atoi(ticks))) * 10 * time.Millisecond
-		}
-	}
-	return sum
-}

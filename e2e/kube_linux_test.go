@@ -40,13 +40,12 @@ game: %[1]s
 }
 
 func TestKubernetes(t *testing.T) {
-	testrig.NeedProgram(t, "etcd", "etcd of conda-forge")
-	testrig.NeedProgram(t, "kube-apiserver", "kubernetes-server of conda-forge")
+	testrig.NeedKubernetes(t)
 	testrig.NeedProgram(t, "helm", "kubernetes-helm of conda-forge")
 	testrig.InOwnNetwork(t, func() {
 		r := rig{testrig.New(t), t}
 		r.Control()
-		c := startKubeCluster(r)
+		c := kubeCluster{r, r.StartKubernetes()}
 		c.checkChart()
 		token := c.checkRights()
 		startKubelet(c)
@@ -63,7 +62,7 @@ limits: {memory: 64MiB, cpu: 0.25}`, `options: {map: {pattern: ".*"}}`) +
 			podFleet("warm", "arena:1", "", `ready: {log: "^testgame is up$"}`, "warm: 1"))
 		// Its end takes time, and is checked last.
 		lost := c.spawnIn("lost")
-		c.do("DELETE", gamesPath+"/pods/"+lost.Server, kubeObject{"gracePeriodSeconds": 1})
+		c.Do("DELETE", gamesPath+"/pods/"+lost.Server, kubeObject{"gracePeriodSeconds": 1})
 
 		native := c.checkPod()
 		c.checkEviction(native)
@@ -71,7 +70,7 @@ limits: {memory: 64MiB, cpu: 0.25}`, `options: {map: {pattern: ".*"}}`) +
 
 		unseen := c.spawnIn("probed")
 		cut()
-		c.do("DELETE", gamesPath+"/pods/"+unseen.Server, kubeObject{"gracePeriodSeconds": 0})
+		c.Do("DELETE", gamesPath+"/pods/"+unseen.Server, kubeObject{"gracePeriodSeconds": 0})
 		r.connect(native).do("seats")
 		c.relayAPI()
 		c.awaitEnd(unseen, "its pod is gone")
@@ -93,12 +92,12 @@ func (c kubeCluster) spawnIn(fleet string) *berthv1.Placement {
 func (c kubeCluster) checkChart() {
 	c.install("berth", "agent.name=cluster")
 	c.install("replicas", "control.replicas=3", "control.storeSecret=store", "control.tlsSecret=tls", "agent.secrets={rcon}", "agent.storage.className=fast", "games.podSpec.nodeSelector.pool=games")
-	c.contains(string(c.do("GET", "/apis/apps/v1/namespaces/replicas/statefulsets/replicas-control", nil)), `"replicas":3`, "BERTH_STORE", "--advertise=https://$(POD_IP):7700")
+	c.contains(string(c.Do("GET", "/apis/apps/v1/namespaces/replicas/statefulsets/replicas-control", nil)), `"replicas":3`, "BERTH_STORE", "--advertise=https://$(POD_IP):7700")
 	output, _ := c.helm("template", "--set", "control.replicas=2", "berth")
 	c.contains(output, "several replicas of control need PostgreSQL")
 	// What the controllers would do.
-	c.do("POST", gamesPath+"/serviceaccounts", kubeObject{"metadata": kubeObject{"name": "default"}})
-	c.do("PATCH", "/apis/policy/v1/namespaces/berth-games/poddisruptionbudgets/berth-occupied/status", kubeObject{"status": kubeObject{"observedGeneration": 1}})
+	c.Do("POST", gamesPath+"/serviceaccounts", kubeObject{"metadata": kubeObject{"name": "default"}})
+	c.Do("PATCH", "/apis/policy/v1/namespaces/berth-games/poddisruptionbudgets/berth-occupied/status", kubeObject{"status": kubeObject{"observedGeneration": 1}})
 }
 
 // chartFlags returns the flags that the chart gives the agent, but for those that name a file or an address.
@@ -110,14 +109,14 @@ func (c kubeCluster) chartFlags() []string {
 			}
 		}
 	}
-	c.do("GET", "/apis/apps/v1/namespaces/berth/statefulsets/berth-agent", nil, &set)
+	c.Do("GET", "/apis/apps/v1/namespaces/berth/statefulsets/berth-agent", nil, &set)
 	return slices.DeleteFunc(set.Spec.Template.Spec.Containers[0].Args[1:], func(flag string) bool { return strings.ContainsAny(flag, "/:") })
 }
 
 // checkRights returns a token of the agent's service account.
 func (c kubeCluster) checkRights() string {
 	var issued struct{ Status struct{ Token string } }
-	c.do("POST", "/api/v1/namespaces/berth/serviceaccounts/berth-agent/token", kubeObject{}, &issued)
+	c.Do("POST", "/api/v1/namespaces/berth/serviceaccounts/berth-agent/token", kubeObject{}, &issued)
 	for namespace, want := range map[string]string{
 		"berth-games": "[nodes:get pods/log:get pods:create,list,watch,patch,delete secrets:create]", "berth": "[nodes:get]", "replicas-games": "[nodes:get]",
 	} {
@@ -126,7 +125,7 @@ func (c kubeCluster) checkRights() string {
 				ResourceRules []struct{ Resources, Verbs []string }
 			}
 		}
-		_, reply := c.try(issued.Status.Token, "POST", "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", kubeObject{"spec": kubeObject{"namespace": namespace}})
+		_, reply := c.Try(issued.Status.Token, "POST", "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", kubeObject{"spec": kubeObject{"namespace": namespace}})
 		must(0, json.Unmarshal(reply, &review))
 		var rights []string
 		for _, rule := range review.Status.ResourceRules {
@@ -138,7 +137,7 @@ func (c kubeCluster) checkRights() string {
 		slices.Sort(rights)
 		c.equal("the agent's rights in "+namespace, rights, want)
 	}
-	status, _ := c.try(issued.Status.Token, "GET", gamesPath+"/secrets", nil)
+	status, _ := c.Try(issued.Status.Token, "GET", gamesPath+"/secrets", nil)
 	c.equal("the agent reading secrets", status, http.StatusForbidden)
 	return issued.Status.Token
 }
@@ -154,7 +153,7 @@ func (c kubeCluster) checkPod() *berthv1.Placement {
 	c.contains(player.try("read "+c.Path(p.Server, "work", "config", "server.cfg")), "password hunter2-hunter2")
 	c.contains(player.try("certificate"), "a server on Kubernetes gets no certificate")
 
-	pod := string(c.do("GET", gamesPath+"/pods/"+p.Server, nil))
+	pod := string(c.Do("GET", gamesPath+"/pods/"+p.Server, nil))
 	port := fmt.Sprintf(`{"hostPort":%d,"containerPort":%[1]d,"protocol":`, p.Ports["game"])
 	c.contains(pod, port+`"TCP"}`, port+`"UDP"}`, `"command":["./testgame"`, `"nodeSelector":{"pool":"games"}`, `"automountServiceAccountToken":false`,
 		`"limits":{"cpu":"250m","memory":"67108864"},"requests":{"cpu":"250m","memory":"67108864"}`)
@@ -163,7 +162,7 @@ func (c kubeCluster) checkPod() *berthv1.Placement {
 			c.t.Fatalf("the pod shows %s", name)
 		}
 	}
-	c.contains(string(c.do("GET", gamesPath+"/secrets/"+p.Server, nil)), `"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"`+p.Server)
+	c.contains(string(c.Do("GET", gamesPath+"/secrets/"+p.Server, nil)), `"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"`+p.Server)
 	player.do(`print "the password is hunter2-hunter2\n"`)
 	c.awaitLog(p.Server, "the password is [secret]")
 	return p
@@ -173,7 +172,7 @@ func (c kubeCluster) awaitProtection(server string, occupied bool) {
 	c.t.Helper()
 	await(c.t, fmt.Sprint("the pod is marked occupied: ", occupied), func() bool {
 		var pod kubePod
-		c.do("GET", gamesPath+"/pods/"+server, nil, &pod)
+		c.Do("GET", gamesPath+"/pods/"+server, nil, &pod)
 		return pod.Metadata.Labels["berth/occupied"] == fmt.Sprint(occupied) &&
 			pod.Metadata.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == fmt.Sprint(!occupied)
 	})
@@ -201,7 +200,7 @@ func (c kubeCluster) checkAdoption(agent *testrig.Role, native *berthv1.Placemen
 
 	agent.Stop(syscall.SIGKILL)
 	players[2].do(`print "meanwhile\n"`)
-	c.do("DELETE", gamesPath+"/pods/"+doomed.Server, kubeObject{"gracePeriodSeconds": 0})
+	c.Do("DELETE", gamesPath+"/pods/"+doomed.Server, kubeObject{"gracePeriodSeconds": 0})
 	agent.Start()
 
 	c.awaitEnd(doomed, "its pod is gone")
@@ -224,14 +223,14 @@ func (c kubeCluster) checkEnds() {
 	c.Apply(podFleet("unschedulable", "unschedulable", "berth", "ready: {sdk: berth, timeout: 3s}", "warm: 1") + podFleet("unpullable", "unpullable", "berth", "", "warm: 1"))
 	crashed, pressed, stopped := c.spawnIn("probed"), c.spawnIn("probed"), c.spawnIn("probed")
 	c.connect(crashed).send(`print "last words\n"` + "\nexit 3")
-	c.do("PATCH", gamesPath+"/pods/"+pressed.Server+"/status", kubeObject{"status": kubeObject{"phase": "Failed", "reason": "Evicted", "message": "The node was low on memory."}})
+	c.Do("PATCH", gamesPath+"/pods/"+pressed.Server+"/status", kubeObject{"status": kubeObject{"phase": "Failed", "reason": "Evicted", "message": "The node was low on memory."}})
 	must(c.Client.StopServer(c.t.Context(), &berthv1.StopServerRequest{Id: stopped.Server}))
 	c.awaitEnd(crashed, "its server crashed: exit status 3")
 	c.awaitEnd(pressed, "its pod was evicted: The node was low on memory.")
 	c.contains(awaitState(c.rig, c.server, stopped.Server, "stopped").Reason, "exit status 143")
 	for _, p := range []*berthv1.Placement{crashed, pressed, stopped} {
 		await(c.t, "the pod has gone", func() bool {
-			status, _ := c.try(kubeAdmin, "GET", gamesPath+"/pods/"+p.Server, nil)
+			status, _ := c.Try(testrig.KubeAdmin, "GET", gamesPath+"/pods/"+p.Server, nil)
 			return status == http.StatusNotFound
 		})
 	}

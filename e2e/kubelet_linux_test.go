@@ -67,14 +67,14 @@ func startKubelet(c kubeCluster) {
 	_ = logs.Listener.Close()
 	logs.Listener = must(net.Listen("tcp", machineInternal+":10250"))
 	logs.StartTLS()
-	c.do("POST", "/api/v1/nodes", kubeObject{"metadata": kubeObject{"name": "machine"}, "status": kubeObject{
+	c.Do("POST", "/api/v1/nodes", kubeObject{"metadata": kubeObject{"name": "machine"}, "status": kubeObject{
 		"addresses":       []kubeObject{{"type": "InternalIP", "address": machineInternal}, {"type": "ExternalIP", "address": machineExternal}},
 		"daemonEndpoints": kubeObject{"kubeletEndpoint": kubeObject{"Port": 10250}},
 	}})
 	k.routines.Go(func() {
 		for link.Pause(c.t.Context(), 100*time.Millisecond) {
 			var list struct{ Items []kubePod }
-			_, reply := c.try(kubeAdmin, "GET", gamesPath+"/pods", nil)
+			_, reply := c.Try(testrig.KubeAdmin, "GET", gamesPath+"/pods", nil)
 			_ = json.Unmarshal(reply, &list) // the next round tries again
 			for _, pod := range list.Items {
 				k.sync(pod)
@@ -89,7 +89,7 @@ func startKubelet(c kubeCluster) {
 
 // report ignores a failure, because the pod may have gone.
 func (k *kubelet) report(pod string, status kubeObject) {
-	k.try(kubeAdmin, "PATCH", gamesPath+"/pods/"+pod+"/status", kubeObject{"status": status})
+	k.Try(testrig.KubeAdmin, "PATCH", gamesPath+"/pods/"+pod+"/status", kubeObject{"status": status})
 }
 
 func inState(phase string, state kubeObject) kubeObject {
@@ -105,13 +105,13 @@ func (k *kubelet) sync(pod kubePod) {
 	switch deleting := pod.Metadata.DeletionTimestamp != ""; {
 	case deleting && image == "lost":
 	case deleting && ended:
-		k.try(kubeAdmin, "DELETE", gamesPath+"/pods/"+name, kubeObject{"gracePeriodSeconds": 0})
+		k.Try(testrig.KubeAdmin, "DELETE", gamesPath+"/pods/"+name, kubeObject{"gracePeriodSeconds": 0})
 	case deleting:
 		_ = running.process.Signal(syscall.SIGTERM)
 	case image == "unschedulable":
 		k.report(name, kubeObject{"conditions": []kubeObject{{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "1 Insufficient memory"}}})
 	case pod.Spec.NodeName == "":
-		k.try(kubeAdmin, "POST", gamesPath+"/pods/"+name+"/binding", kubeObject{"metadata": kubeObject{"name": name}, "target": kubeObject{"name": "machine"}})
+		k.Try(testrig.KubeAdmin, "POST", gamesPath+"/pods/"+name+"/binding", kubeObject{"metadata": kubeObject{"name": name}, "target": kubeObject{"name": "machine"}})
 	case image == "unpullable":
 		k.report(name, inState("Pending", kubeObject{"waiting": kubeObject{"reason": "ErrImagePull", "message": "no such repository"}}))
 	case running == nil:
@@ -125,7 +125,7 @@ var kubeReference = regexp.MustCompile(`\$\$|\$\(\w+\)`)
 func (k *kubelet) run(pod kubePod) {
 	name, spec := pod.Metadata.Name, pod.Spec.Containers[0]
 	var secret struct{ Data map[string][]byte }
-	if status, reply := k.try(kubeAdmin, "GET", gamesPath+"/secrets/"+name, nil); status != http.StatusOK || json.Unmarshal(reply, &secret) != nil {
+	if status, reply := k.Try(testrig.KubeAdmin, "GET", gamesPath+"/secrets/"+name, nil); status != http.StatusOK || json.Unmarshal(reply, &secret) != nil {
 		return
 	}
 	mounted := strings.NewReplacer("/berth/", k.Path(name)+"/").Replace

@@ -1,0 +1,134 @@
+package bench
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/bench/relaybench"
+	"github.com/berth/berth/internal/testrig"
+)
+
+func TestMain(m *testing.M) { os.Exit(testrig.Main(m)) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// quantile is in milliseconds.
+func quantile(samples []time.Duration, q float64) float64 {
+	slices.Sort(samples)
+	return float64(samples[int(q*float64(len(samples)-1)+0.5)]) / float64(time.Millisecond)
+}
+
+func median(samples []float64) float64 {
+	slices.Sort(samples)
+	return samples[len(samples)/2]
+}
+
+func residentMiB(pid int) float64 { return must(testrig.StatusOf(pid, "VmRSS")) / 1024 }
+
+// processorTime adds up the user and kernel time of the processes.
+func processorTime(pids ...int) (sum time.Duration) {
+	for _, pid := range pids {
+		sum += must(relaybench.CPUTime(pid))
+	}
+	return sum
+}
+
+// figures are measurements by their units.
+type figures map[string]float64
+
+func report(b *testing.B, measured figures) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range measured {
+		b.ReportMetric(value, unit)
+	}
+}
+
+func reportAgainstFloor(b *testing.B, samples, floor []time.Duration) {
+	for name, q := range map[string]float64{"p50": 0.5, "p99": 0.99} {
+		own, peer := quantile(samples, q), quantile(floor, q)
+		report(b, figures{name + "-ms": own, "floor-" + name + "-ms": peer, name + "/floor": own / peer})
+	}
+}
+
+// reportTurns reports the median of each figure. A turn measures Berth and its peer one after the other, so that a host whose speed drifts spoils no ratio.
+func reportTurns(b *testing.B, turns int, turn func() figures) {
+	// Writing back the programs that were just built would otherwise stall the disk during the run.
+	syscall.Sync()
+	samples := map[string][]float64{}
+	for range turns {
+		for unit, value := range turn() {
+			samples[unit] = append(samples[unit], value)
+		}
+	}
+	for unit, values := range samples {
+		report(b, figures{unit: median(values)})
+	}
+}
+
+// inParallel makes count calls, from so many callers.
+func inParallel(callers, count int, call func(i int)) {
+	var calls sync.WaitGroup
+	var next atomic.Int64
+	for range callers {
+		calls.Go(func() {
+			for i := int(next.Add(1)); i <= count; i = int(next.Add(1)) {
+				call(i - 1)
+			}
+		})
+	}
+	calls.Wait()
+}
+
+// flatOut has each caller make its next call when the last is answered, for a span. It returns how many were made.
+func flatOut(callers int, span time.Duration, call func(caller int)) int {
+	var made atomic.Int64
+	start := time.Now()
+	inParallel(callers, callers, func(caller int) {
+		for ; time.Since(start) < span; made.Add(1) {
+			call(caller)
+		}
+	})
+	return int(made.Load())
+}
+
+// cost returns how many operations a second work makes, and the processor time that the processes spend on each, in µs.
+func cost(work func() (operations int), pids ...int) (rate, micros float64) {
+	before, start := processorTime(pids...), time.Now()
+	operations := float64(work())
+	return operations / time.Since(start).Seconds(), float64((processorTime(pids...) - before).Microseconds()) / operations
+}
+
+// paced makes rate calls a second of each kind, whether or not earlier ones have been answered, and times each from when it was due.
+func paced(rate, count int, kinds ...func(i int)) [][]time.Duration {
+	samples := make([][]time.Duration, len(kinds))
+	for kind := range samples {
+		samples[kind] = make([]time.Duration, count)
+	}
+	var calls sync.WaitGroup
+	syscall.Sync()
+	start := time.Now()
+	for step := range len(kinds) * count {
+		due := start.Add(time.Duration(step) * time.Second / time.Duration(rate*len(kinds)))
+		// Go's timers may wake an idle process a millisecond late, which would count against both sides.
+		pause := syscall.NsecToTimespec(max(0, time.Until(due)).Nanoseconds())
+		for syscall.Nanosleep(&pause, &pause) != nil {
+		}
+		calls.Go(func() {
+			kind, i := step%len(kinds), step/len(kinds)
+			kinds[kind](i)
+			samples[kind][i] = time.Since(due)
+		})
+	}
+	calls.Wait()
+	return samples
+}
