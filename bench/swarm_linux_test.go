@@ -6,8 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +19,7 @@ const nodesPerSwarm = 25
 
 // startSwarm joins nodes with simulated servers to the rig's control, and returns the pids of their processes.
 func startSwarm(r *testrig.Rig, nodes, serversEach int) (pids []int) {
-	program := filepath.Join(filepath.Dir(testrig.Berth), "swarm")
+	program := filepath.Join(filepath.Dir(testrig.PlainBerth), "swarm")
 	if output, err := exec.Command("go", "build", "-o", program, "./swarm").CombinedOutput(); err != nil {
 		r.T.Fatalf("%v\n%s", err, output)
 	}
