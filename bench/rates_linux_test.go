@@ -141,16 +141,16 @@ func BenchmarkSeatRate(b *testing.B) {
 }
 
 // BenchmarkTicketRate keeps 1,000 players in a queue. Each waits on a stream until it is pushed its seat, and another then takes its place.
-// Skills are from normal(1500, 300) and matched within 100. The servers are simulated, and their matches end at once. The peer is that of BenchmarkSeatRate.
+// Skills are from normal(1500, 300) and matched within 100. The servers are simulated, and their matches last half a second. The peer is that of BenchmarkSeatRate.
 func BenchmarkTicketRate(b *testing.B) {
-	const players, servers = 1000, 500
+	const players, servers = 1000, 1000
 	for _, size := range []int{1, 5} {
 		b.Run(fmt.Sprintf("%dv%[1]d", size), func(b *testing.B) {
 			r := testrig.New(b)
 			control := r.Control()
 			startSwarm(r, 4, servers/4)
 			r.Write("rules.json", closeSkills(size))
-			r.Apply(simulatedFleet(servers, servers, 0) + "\n---\n{kind: Matchmaker, name: m, fleet: f, rules: ./rules.json, timeout: 1h}")
+			r.Apply(simulatedFleet(servers, servers, 500*time.Millisecond) + "\n---\n{kind: Matchmaker, name: m, fleet: f, rules: ./rules.json, timeout: 1h}")
 			asBackend(r)
 			awaitReady(r, servers)
 			peer := noOp(b)

@@ -60,6 +60,12 @@ func NewHTTPClient(token, project, caFile string) (*HTTPClient, error) {
 	}}, nil
 }
 
+// UseHTTP1 gives each open call a connection of its own. Between two processes of one machine that halves a call's cost.
+func (c *HTTPClient) UseHTTP1() {
+	c.transport.ForceAttemptHTTP2 = false
+	c.transport.TLSClientConfig.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+}
+
 // Do sends one request.
 func (c *HTTPClient) Do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("Authorization", "Bearer "+c.token)

@@ -84,6 +84,7 @@ func Connect(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	http.UseHTTP1()
 	s := &Server{agent: berthv1connect.NewServerSDKServiceClient(http, url), http: http, terminating: make(chan struct{}), changed: make(chan struct{})}
 	s.open, s.close = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.routines.Go(func() { s.close(dialing.Retry(s.open, s.watch)) })

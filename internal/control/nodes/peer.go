@@ -2,8 +2,6 @@ package nodes
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/berth/berth/internal/core/exchange"
@@ -30,15 +28,37 @@ type peer struct {
 
 	mu            sync.Mutex
 	next          link.Down
-	desired       map[string]exchange.Desired
-	desiredWorlds map[string]exchange.DesiredWorld
+	desired       wishes[exchange.Desired]
+	desiredWorlds wishes[exchange.DesiredWorld]
+}
+
+// wishes holds the latest wish for each id, in the order in which the ids came.
+type wishes[D any] struct {
+	latest map[string]D
+	order  []string
+}
+
+func (w *wishes[D]) put(id string, wish D) {
+	if w.latest == nil {
+		w.latest = map[string]D{}
+	}
+	if _, waits := w.latest[id]; !waits {
+		w.order = append(w.order, id)
+	}
+	w.latest[id] = wish
+}
+
+func (w *wishes[D]) takeSome() (taken []D) {
+	for _, id := range w.order[:min(len(w.order), wishesPerMessage)] {
+		taken = append(taken, w.latest[id])
+		delete(w.latest, id)
+	}
+	w.order = w.order[len(taken):]
+	return taken
 }
 
 func newPeer(node string, id uint64, lost <-chan struct{}, drop context.CancelCauseFunc) *peer {
-	return &peer{
-		node: node, id: id, lost: lost, drop: drop, bell: link.NewBell(),
-		desired: map[string]exchange.Desired{}, desiredWorlds: map[string]exchange.DesiredWorld{},
-	}
+	return &peer{node: node, id: id, lost: lost, drop: drop, bell: link.NewBell()}
 }
 
 // post adds to the next message.
@@ -50,12 +70,12 @@ func (p *peer) post(add func(next *link.Down)) {
 }
 
 func (p *peer) want(desired exchange.Desired) {
-	p.post(func(*link.Down) { p.desired[desired.ID] = desired })
+	p.post(func(*link.Down) { p.desired.put(desired.ID, desired) })
 }
 
-func (p *peer) wantWorlds(wishes ...exchange.DesiredWorld) {
-	for _, desired := range wishes {
-		p.post(func(*link.Down) { p.desiredWorlds[desired.ID] = desired })
+func (p *peer) wantWorlds(worlds ...exchange.DesiredWorld) {
+	for _, desired := range worlds {
+		p.post(func(*link.Down) { p.desiredWorlds.put(desired.ID, desired) })
 	}
 }
 
@@ -89,17 +109,9 @@ func (p *peer) take() link.Down {
 	defer p.mu.Unlock()
 	message := p.next
 	p.next = link.Down{}
-	message.Servers, message.Worlds = takeSome(p.desired), takeSome(p.desiredWorlds)
-	if len(p.desired)+len(p.desiredWorlds) > 0 {
+	message.Servers, message.Worlds = p.desired.takeSome(), p.desiredWorlds.takeSome()
+	if len(p.desired.order)+len(p.desiredWorlds.order) > 0 {
 		p.bell.Ring()
 	}
 	return message
-}
-
-func takeSome[D any](wishes map[string]D) (taken []D) {
-	for _, id := range slices.Sorted(maps.Keys(wishes))[:min(len(wishes), wishesPerMessage)] {
-		taken = append(taken, wishes[id])
-		delete(wishes, id)
-	}
-	return taken
 }

@@ -145,7 +145,7 @@ type Event struct {
 type Horizon struct {
 	EndedBefore  time.Time
 	EventsBefore time.Time
-	// EventsUpTo drops the events up to this Seq, however young they are.
+	// EventsUpTo drops the events up to this Seq, however young they are. One may stay while a later one of the same instant does.
 	EventsUpTo int64
 }
 

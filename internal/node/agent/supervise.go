@@ -41,7 +41,7 @@ func (s *server) supervise() {
 	if r := s.snapshot(); r.started() && !r.Launch.Game.Players.Empty() {
 		helpers.Go(func() { s.followLog(ctx) })
 	}
-	v := supervisor{server: s, ctx: ctx}
+	v, due := supervisor{server: s, ctx: ctx}, time.NewTimer(forever)
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		if s.unsaved {
@@ -62,10 +62,11 @@ func (s *server) supervise() {
 		if unsaved {
 			wait = min(wait, time.Second)
 		}
+		due.Reset(wait)
 		select {
 		case <-ctx.Done():
 		case <-s.wake:
-		case <-time.After(wait):
+		case <-due.C:
 		}
 	}
 }

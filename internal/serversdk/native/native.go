@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"reflect"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -47,14 +48,18 @@ type service struct{}
 func (service) Watch(ctx context.Context, _ *berthv1.WatchRequest, stream *connect.ServerStream[berthv1.WatchResponse]) error {
 	attachment := caller(ctx).Attach()
 	defer attachment.Detach()
+	var sent serversdk.View
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-attachment.Changed():
-			if err := stream.Send(viewMessage(caller(ctx).View())); err != nil {
+		}
+		if view := caller(ctx).View(); !reflect.DeepEqual(view, sent) {
+			if err := stream.Send(viewMessage(view)); err != nil {
 				return err
 			}
+			sent = view
 		}
 	}
 }

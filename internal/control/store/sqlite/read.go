@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"strings"
 
 	"github.com/berth/berth/internal/control/store"
@@ -61,21 +60,6 @@ func (s *Store) records(ctx context.Context, query string, arguments []any) (rec
 	return records, err
 }
 
-// Events implements store.Store.
-func (s *Store) Events(ctx context.Context, after int64, limit int) (events []store.Event, err error) {
-	err = s.reader.each(ctx, `SELECT seq, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, []any{after, limit}, func(rows *sql.Rows) error {
-		var event store.Event
-		var body sql.RawBytes
-		if err := rows.Scan(&event.Seq, &body); err != nil {
-			return err
-		}
-		err := json.Unmarshal(body, &event)
-		events = append(events, event)
-		return err
-	})
-	return events, err
-}
-
 // Export implements store.Store. The log grows while it runs, because no checkpoint can pass its transaction.
 func (s *Store) Export(ctx context.Context, sink store.Sink) error {
 	tx, err := s.reader.db.BeginTx(ctx, nil)
@@ -93,7 +77,7 @@ func (s *Store) Export(ctx context.Context, sink store.Sink) error {
 	if err := eachBody(ctx, tx, `SELECT kind, body FROM records`, sink.Record); err != nil {
 		return err
 	}
-	return eachBody(ctx, tx, `SELECT seq, body FROM events ORDER BY seq`, sink.Event)
+	return eachBody(ctx, tx, `SELECT last_seq, lines FROM events ORDER BY last_seq`, eachEvent(sink.Event))
 }
 
 func eachBody[K any](ctx context.Context, tx *sql.Tx, query string, take func(K, []byte) error) error {
@@ -103,14 +87,18 @@ func eachBody[K any](ctx context.Context, tx *sql.Tx, query string, take func(K,
 	}
 	defer rows.Close()
 	for rows.Next() {
-		var key K
-		var body sql.RawBytes
-		if err := rows.Scan(&key, &body); err != nil {
-			return err
-		}
-		if err := take(key, body); err != nil {
+		if err := scanBody(rows, take); err != nil {
 			return err
 		}
 	}
 	return rows.Err()
+}
+
+func scanBody[K any](rows *sql.Rows, take func(K, []byte) error) error {
+	var key K
+	var body sql.RawBytes
+	if err := rows.Scan(&key, &body); err != nil {
+		return err
+	}
+	return take(key, body)
 }

@@ -6,27 +6,31 @@ import (
 	"encoding/json"
 
 	"github.com/berth/berth/internal/control/store"
+	"github.com/berth/berth/internal/core/record"
 )
 
 const (
 	advance = `UPDATE position SET commits = ?, last_event = ? WHERE commits = ?`
 	put     = `INSERT INTO records (kind, id, project, parent, player, key, state, ended_at, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (kind, id) DO UPDATE SET state = excluded.state, ended_at = excluded.ended_at, body = excluded.body`
-	remove   = `DELETE FROM records WHERE kind = ? AND id = ?`
-	addEvent = `INSERT INTO events (seq, time, body) VALUES (?, ?, ?)`
+	// putLive touches no index of a record that is there. It changes no row if that has ended, as a deleted project of the same name has.
+	putLive = `INSERT INTO records (kind, id, project, parent, player, key, state, ended_at, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (kind, id) DO UPDATE SET state = excluded.state, body = excluded.body WHERE ended_at IS NULL`
+	remove    = `DELETE FROM records WHERE kind = ? AND id = ?`
+	addEvents = `INSERT INTO events (last_seq, time, lines) VALUES (?, ?, ?)`
 
 	pruneLimit   = 500
 	pruneRecords = `DELETE FROM records WHERE rowid IN (SELECT rowid FROM records WHERE ended_at IS NOT NULL AND ended_at < ? LIMIT ?)`
 	// Events go from the front only, so that the rest has no gap even if the clock was once set back.
-	pruneEvents = `DELETE FROM events WHERE seq <= (
-		SELECT max(seq) FROM (SELECT seq, time FROM events ORDER BY seq LIMIT ?) WHERE time < ? OR seq <= ?)`
+	pruneEvents = `DELETE FROM events WHERE last_seq <= (
+		SELECT max(last_seq) FROM (SELECT last_seq, time FROM events ORDER BY last_seq LIMIT ?) WHERE time < ? OR last_seq <= ?)`
 )
 
 // Commit implements store.Store.
 func (s *Store) Commit(ctx context.Context, batch store.Batch) error {
 	ctx = context.WithoutCancel(ctx)
 	statements := map[string]*sql.Stmt{}
-	for _, query := range []string{advance, put, remove, addEvent} {
+	for _, query := range []string{advance, put, putLive, remove, addEvents} {
 		statement, err := s.writer.prepare(ctx, query)
 		if err != nil {
 			return err
@@ -58,13 +62,7 @@ func write(ctx context.Context, statements map[string]*sql.Stmt, batch store.Bat
 		return store.ErrStale
 	}
 	for _, r := range batch.Puts {
-		body, err := json.Marshal(r)
-		if err != nil {
-			return err
-		}
-		m := r.Meta()
-		endedAt := sql.NullInt64{Int64: m.EndedAt.UnixMilli(), Valid: m.Ended()}
-		if _, err := statements[put].ExecContext(ctx, string(m.Kind), m.ID, m.Project, m.Parent, m.Player, m.Key, m.State, endedAt, string(body)); err != nil {
+		if err := writeRecord(ctx, statements, r); err != nil {
 			return err
 		}
 	}
@@ -73,16 +71,24 @@ func write(ctx context.Context, statements map[string]*sql.Stmt, batch store.Bat
 			return err
 		}
 	}
-	for _, event := range batch.Events {
-		body, err := json.Marshal(event)
-		if err != nil {
-			return err
-		}
-		if _, err := statements[addEvent].ExecContext(ctx, event.Seq, event.Time.UnixMilli(), string(body)); err != nil {
+	return writeEvents(ctx, statements[addEvents], batch.Events)
+}
+
+func writeRecord(ctx context.Context, statements map[string]*sql.Stmt, r record.Record) error {
+	body, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	m := r.Meta()
+	endedAt := sql.NullInt64{Int64: m.EndedAt.UnixMilli(), Valid: m.Ended()}
+	columns := []any{string(m.Kind), m.ID, m.Project, m.Parent, m.Player, m.Key, m.State, endedAt, string(body)}
+	if !m.Ended() {
+		if written, err := affected(statements[putLive].ExecContext(ctx, columns...)); err != nil || written > 0 {
 			return err
 		}
 	}
-	return nil
+	_, err = statements[put].ExecContext(ctx, columns...)
+	return err
 }
 
 // Prune implements store.Store.

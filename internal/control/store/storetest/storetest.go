@@ -30,6 +30,8 @@ func Run(t *testing.T, newDatabase func(t *testing.T) (open func() store.Store))
 		"lists filter and page":                   testLists,
 		"any text can be stored and looked for":   testText,
 		"an export is of one moment":              testExport,
+		"events page from anywhere":               testEvents,
+		"an id can be used again":                 testReuse,
 		"pruning spares what is live or young":    testPrune,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -190,7 +192,7 @@ func testPrune(s *subject) {
 		batch.Puts = append(batch.Puts, seat(fmt.Sprint("old", i), "s", "a", epoch))
 		batch.Events = append(batch.Events, store.Event{Seq: int64(i + 1), Time: epoch})
 	}
-	batch.Events = append(batch.Events, store.Event{Seq: 1201, Time: young}, store.Event{Seq: 1202, Time: young, ID: "kept"})
+	batch.Events = append(batch.Events, store.Event{Seq: 1201, Time: young}, store.Event{Seq: 1202, Time: young.Add(time.Second), ID: "kept"})
 	s.commit(batch)
 	for more := true; more; {
 		var err error
@@ -200,4 +202,28 @@ func testPrune(s *subject) {
 	s.equal(s.ids(store.Query{}), "liveyoung")
 	events, err := s.Events(s.t.Context(), 0, 10)
 	s.equal([]any{events, err}, []any{batch.Events[1201:], nil})
+}
+
+func testEvents(s *subject) {
+	var all []store.Event
+	for _, size := range []int{1, 200, 3, 64, 65} {
+		var batch store.Batch
+		for range size {
+			all = append(all, store.Event{Seq: int64(len(all) + 1), Time: epoch, ID: fmt.Sprint("line\nbreak", len(all))})
+			batch.Events = append(batch.Events, all[len(all)-1])
+		}
+		s.commit(batch)
+	}
+	for after := range len(all) {
+		limit := 1 + after%7*20
+		events, err := s.Events(s.t.Context(), int64(after), limit)
+		s.equal([]any{events, err}, []any{all[after:min(after+limit, len(all))], nil})
+	}
+}
+
+func testReuse(s *subject) {
+	s.commit(store.Batch{Puts: []record.Record{seat("again", "s", "a", epoch)}})
+	s.equal(s.ids(store.Query{LiveOnly: true}), "")
+	s.commit(store.Batch{Puts: []record.Record{seat("again", "s", "a", time.Time{})}})
+	s.equal(s.ids(store.Query{LiveOnly: true}), "again")
 }

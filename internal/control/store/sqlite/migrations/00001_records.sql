@@ -21,10 +21,11 @@ CREATE INDEX records_by_key ON records (kind, key, id) WHERE key <> '';
 CREATE INDEX records_live ON records (kind, id) WHERE ended_at IS NULL;
 CREATE INDEX records_by_end ON records (ended_at) WHERE ended_at IS NOT NULL;
 
+-- A row holds consecutive events of one instant, as JSON lines.
 CREATE TABLE events (
-  seq  INTEGER PRIMARY KEY,
-  time INTEGER NOT NULL, -- Unix milliseconds
-  body TEXT NOT NULL
+  last_seq INTEGER PRIMARY KEY,
+  time     INTEGER NOT NULL, -- Unix milliseconds
+  lines    TEXT NOT NULL
 ) STRICT;
 
 -- One row. A commit names the position that it continues from, and is refused if that is not this one.
