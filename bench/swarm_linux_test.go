@@ -52,13 +52,15 @@ func reservation(session string, count int) *berthv1.ReserveSeatsRequest {
 	return request
 }
 
-// fill places sessions of ten seats each in fleet f, and returns them.
+// fill places sessions in fleet f, each with ten active seats and room for ten more, and returns them.
 func fill(b *testing.B, r *testrig.Rig, count int) []*berthv1.Placement {
 	const seats = 10
 	placed := make([]*berthv1.Placement, count)
 	inParallel(64, count, func(i int) {
-		placed[i] = place(b, r.Client, rand.Text())
-		must(r.Client.ReserveSeats(b.Context(), reservation(placed[i].GetSession(), seats)))
+		placed[i] = must(r.Client.Spawn(b.Context(), &berthv1.CreatePlacementRequest{Fleet: "f", Seats: 2 * seats}, nil))
+		for _, seat := range must(r.Client.ReserveSeats(b.Context(), reservation(placed[i].GetSession(), seats))).Seats {
+			must(r.Client.AcceptSeat(b.Context(), &berthv1.AcceptSeatRequest{Id: seat.Id}))
+		}
 	})
 	return placed
 }

@@ -225,4 +225,3 @@ func BenchmarkThousandWorlds(b *testing.B) {
 	b.ReportMetric(quantile(wakes, 0.5), "wake-ms")
 	b.ReportMetric(quantile(wakes, 1), "worst-wake-ms")
 }
-

@@ -20,7 +20,7 @@ const firstPort = 20000
 
 var errSimulated = fault.Unsupported.Errorf("a simulated server has no process, port, console or log")
 
-// simulator is a driver.Runtime. The last word of a game's command is how long its matches last.
+// simulator is a driver.Runtime. The last word of a game's command is how long its matches last, unless a session's data says so.
 type simulator struct {
 	// stops holds a context.CancelFunc for each server.
 	stops sync.Map
@@ -78,8 +78,12 @@ func host(ctx context.Context, env map[string]string, matchTime time.Duration) e
 		if err != nil {
 			return err
 		}
+		lasts, err := time.ParseDuration(session.Settings().Data)
+		if err != nil {
+			lasts = matchTime
+		}
 		select {
-		case <-time.After(matchTime):
+		case <-time.After(lasts):
 		case <-server.Terminating():
 			return gameserver.ErrTerminating
 		case <-ctx.Done():

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -84,6 +85,10 @@ func (f *controlFlags) check() error {
 }
 
 func (f *controlFlags) start(r *role) (*control.Control, error) {
+	if os.Getenv("GOGC") == "" {
+		// Control's heap is small beside what it allocates, so half as many collections are worth the memory.
+		debug.SetGCPercent(200)
+	}
 	f.config.DataDir = r.dataDir
 	return control.Start(r.running, f.config)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/berth/berth/internal/control/admission"
 	"github.com/berth/berth/internal/control/api"
 	"github.com/berth/berth/internal/control/audit"
 	"github.com/berth/berth/internal/control/auth"
@@ -52,13 +53,13 @@ func (in installation) begin(ctx context.Context, db store.Store, files store.Fi
 	b := api.Backend{
 		Engine: loop, Store: db, Files: source, Snapshots: source, Keyring: &auth.Keyring{Master: in.master},
 		Hub: nodes.NewHub(loop, db, shelf, in.games), Shelf: shelf, Watches: &engine.Watches{}, Pools: matcher.New(loop),
-		Trail: audit.NewTrail(loop), Links: &auth.Links{},
+		Trail: audit.NewTrail(loop), Links: &auth.Links{}, Gate: &admission.Gate{},
 	}
 	b.Hub.Builds = builds.NewDepot(source, loop)
 	courier := notify.NewCourier(loop, b.Keyring.SigningKey, notify.Usual)
 	b.Metrics = metrics.New(loop, b.Hub)
 	courier.Count = b.Metrics.Notified
-	adapter := &gamelift.Adapter{Engine: loop, Store: db, Keyring: b.Keyring, Trail: b.Trail, Hub: b.Hub, Watches: b.Watches, Processes: &gamelift.Processes{}}
+	adapter := &gamelift.Adapter{Engine: loop, Store: db, Keyring: b.Keyring, Gate: b.Gate, Trail: b.Trail, Hub: b.Hub, Watches: b.Watches, Processes: &gamelift.Processes{}}
 	past := history.New()
 	if err := loop.Load(ctx, b.Metrics, past, courier, adapter.Processes, b.Keyring, b.Hub, shelf, b.Hub.Builds, b.Watches, b.Pools, failureLog{}); err != nil {
 		return nil, errors.Join(err, db.Close())

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+
+	"github.com/berth/berth/internal/core/fault"
 )
 
 const (
@@ -150,6 +152,9 @@ func Retry(ctx context.Context, call func() error) error {
 		err := call()
 		if !isTransient(err) || ctx.Err() != nil {
 			return err
+		}
+		if Reason(err) == string(fault.Overloaded) {
+			pause = 2 * time.Second // at least the second that Retry-After asks for
 		}
 		select {
 		case <-ctx.Done():

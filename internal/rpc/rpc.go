@@ -49,7 +49,7 @@ func Error(ctx context.Context, err error) error {
 	}
 	converted := connect.NewError(codes[refusal.Code.Kind()], errors.New(strings.ToValidUTF8(refusal.Message, "\ufffd")))
 	converted.Meta().Set(dialing.ReasonHeader, string(refusal.Code))
-	if refusal.Code == fault.RateLimited || fault.IsTransient(refusal) {
+	if refusal.Code == fault.RateLimited || refusal.Code == fault.QuotaExceeded || fault.IsTransient(refusal) {
 		converted.Meta().Set("Retry-After", "1")
 	}
 	if detail, err := connect.NewErrorDetail(&berthv1.ErrorInfo{Reason: string(refusal.Code)}); err == nil {

@@ -8,6 +8,7 @@ import (
 
 	"connectrpc.com/grpcreflect"
 
+	"github.com/berth/berth/internal/control/admission"
 	"github.com/berth/berth/internal/control/audit"
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/control/backups"
@@ -37,6 +38,7 @@ type Backend struct {
 	Files     store.Files
 	Snapshots *snapshot.Source
 	Keyring   *auth.Keyring
+	Gate      *admission.Gate
 	Links     *auth.Links
 	Trail     *audit.Trail
 	Metrics   *metrics.Metrics
@@ -174,6 +176,12 @@ var audiences = map[string]audience{
 	services.EventServiceWatchEventsProcedure: viewers,
 }
 
+// lasting lists the calls that many clients keep open while they wait for a game or for other players.
+var lasting = []string{
+	services.PlacementServiceCreatePlacementProcedure, services.PlacementServiceWatchPlacementProcedure, services.MatchmakingServiceWatchTicketProcedure,
+	services.EventServiceWatchEventsProcedure, services.ServerServiceReadLogsProcedure, services.WorldServiceWakeWorldProcedure,
+}
+
 // Handler serves the whole API, and the agents' connections.
 func (b Backend) Handler() http.Handler { return b.audited(b.guard(b.routes(), false)) }
 
@@ -209,7 +217,7 @@ func (b Backend) routes() http.Handler {
 	return mux
 }
 
-// guard authenticates and authorizes a request before its body is read.
+// guard authenticates, authorizes and admits a request before its body is read.
 func (b Backend) guard(next http.Handler, playersOnly bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowed, ok := audiences[r.URL.Path]
@@ -227,7 +235,17 @@ func (b Backend) guard(next http.Handler, playersOnly bool) http.Handler {
 			rpc.Refuse(w, r, err)
 			return
 		}
-		next.ServeHTTP(w, r.WithContext(ctx))
+		r = r.WithContext(ctx)
+		// Nodes carry the calls of running games, and the metrics show an overload.
+		if r.URL.Path != link.Path && r.URL.Path != metrics.Path {
+			leave, err := b.Gate.Enter(r, auth.Caller(ctx).Role, slices.Contains(lasting, r.URL.Path))
+			if err != nil {
+				rpc.Refuse(w, r, err)
+				return
+			}
+			defer leave()
+		}
+		next.ServeHTTP(w, r)
 	})
 }
 

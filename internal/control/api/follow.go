@@ -17,7 +17,7 @@ func follow[T record.Record, M any, PM interface {
 	proto.Message
 }](ctx context.Context, b Backend, w *engine.Watchers[T], first func(*state.State) (T, error), show func(T) (PM, error), stream *connect.ServerStream[M]) (err error) {
 	var value T
-	var updates chan T
+	var updates chan *T
 	var stop func()
 	b.Engine.View(func(current *state.State) {
 		value, err = first(current)
@@ -34,7 +34,8 @@ func follow[T record.Record, M any, PM interface {
 			break
 		}
 		select {
-		case value = <-updates:
+		case next := <-updates:
+			value = *next
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

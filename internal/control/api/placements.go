@@ -69,7 +69,7 @@ func (s placementService) CreatePlacement(ctx context.Context, request *berthv1.
 		return nil, err
 	}
 	var p session.Placement
-	var updates chan session.Placement
+	var updates chan *session.Placement
 	stop := func() {}
 	defer func() { stop() }()
 	err = s.Engine.Do(ctx, func(tx state.Tx) error {
@@ -91,7 +91,8 @@ func (s placementService) CreatePlacement(ctx context.Context, request *berthv1.
 	// Without wait, this only catches up with what the same commit went on to do.
 	for err == nil && !p.Ended() && (request.GetWait() || len(updates) > 0) {
 		select {
-		case p = <-updates:
+		case next := <-updates:
+			p = *next
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,9 +26,17 @@ const (
 	queueLength  = 4096
 	maxGroup     = 256
 	tickInterval = 250 * time.Millisecond
+	// maxClientWrites ends the clients' part of a group, so that running games never wait behind a long commit.
+	maxClientWrites = 512
+	// A loop that is behind lets as many clients wait as it serves in longestWait, and at least leastRoom.
+	longestWait = 500 * time.Millisecond
+	leastRoom   = 128
 )
 
-var errStopped = fault.Unavailable.Errorf("control is stopping; try again")
+var (
+	errStopped    = fault.Unavailable.Errorf("control is stopping; try again")
+	errOverloaded = fault.Overloaded.Errorf("control is overloaded; try again in a second")
+)
 
 // Observer follows the committed state. Its methods run in the loop, so they must not block or call the engine.
 type Observer interface {
@@ -43,6 +52,7 @@ type Operation func(tx state.Tx) error
 type job struct {
 	run  Operation
 	done func(error)
+	err  error
 }
 
 // Engine owns the state.
@@ -53,6 +63,8 @@ type Engine struct {
 	// Running games come before new requests, so each has a queue of its own.
 	fromNodes, fromClients chan job
 	stopped                chan struct{}
+	// room is how many clients may wait while the loop is behind, and zero while it is not.
+	room atomic.Int64
 
 	// mu is held from a group's first operation until its commit or undo.
 	mu       sync.RWMutex
@@ -119,21 +131,30 @@ func (e *Engine) Run(ctx context.Context) {
 		case first = <-e.fromNodes:
 		case first = <-e.fromClients:
 		}
-		group := take(e.fromClients, take(e.fromNodes, []job{first}))
-		for i, err := range e.runGroup(ctx, group) {
-			group[i].done(err)
+		for _, j := range e.runGroup(ctx, first) {
+			j.done(j.err)
 		}
 	}
 }
 
-func take(queue chan job, group []job) []job {
-	for range min(len(queue), maxGroup) {
-		group = append(group, <-queue)
+// take runs first, the waiting operations of nodes, and then a bounded share of the clients'.
+func (e *Engine) take(tx state.Tx, first job) (group []job, clients int, behind bool) {
+	run := func(j job) {
+		j.err = attempt(tx, j.run)
+		group = append(group, j)
 	}
-	return group
+	run(first)
+	for range min(len(e.fromNodes), maxGroup) {
+		run(<-e.fromNodes)
+	}
+	waiting, mark := len(e.fromClients), tx.Mark()
+	for ; clients < min(waiting, maxGroup) && tx.Mark()-mark < maxClientWrites; clients++ {
+		run(<-e.fromClients)
+	}
+	return group, clients, clients < waiting
 }
 
-func (e *Engine) runGroup(ctx context.Context, group []job) []error {
+func (e *Engine) runGroup(ctx context.Context, first job) []job {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	tx := state.Tx{State: e.state, Now: time.Now(), NewID: newID}
@@ -145,24 +166,25 @@ func (e *Engine) runGroup(ctx context.Context, group []job) []error {
 			return nil
 		})
 	}
-	results := make([]error, len(group))
-	for i, j := range group {
-		results[i] = attempt(tx, j.run)
-	}
+	group, clients, behind := e.take(tx, first)
 	_ = attempt(tx, func(tx state.Tx) error { hosting.Settle(tx); return nil })
 	_ = attempt(tx, func(tx state.Tx) error { matchmaking.Settle(tx); return nil })
 	for _, finish := range e.finishers {
 		_ = attempt(tx, func(tx state.Tx) error { finish(tx); return nil })
 	}
-	if err := e.commitGroup(ctx, tx.Now, len(group)); err != nil {
+	err := e.commitGroup(ctx, tx.Now, len(group))
+	if e.room.Store(0); behind {
+		e.room.Store(max(leastRoom, int64(clients)*int64(longestWait)/int64(time.Since(tx.Now)+1)))
+	}
+	if err != nil {
 		// Even a refusal may rest on another operation's write, which is now undone.
-		for i := range results {
-			results[i] = fault.StoreFailed.Errorf("the change could not be saved: %v", err)
+		for i := range group {
+			group[i].err = fault.StoreFailed.Errorf("the change could not be saved: %v", err)
 		}
-		return results
+		return group
 	}
 	e.recovered = true
-	return results
+	return group
 }
 
 func newID(prefix string) string { return prefix + "-" + uuid.Must(uuid.NewV7()).String() }
@@ -222,6 +244,9 @@ func (e *Engine) logHealth(err error) {
 }
 
 func (e *Engine) do(ctx context.Context, run Operation) error {
+	if room := e.room.Load(); room > 0 && int64(len(e.fromClients)) >= room {
+		return errOverloaded
+	}
 	result := make(chan error, 1)
 	unlessCancelled := func(tx state.Tx) error {
 		if err := ctx.Err(); err != nil {
@@ -232,7 +257,7 @@ func (e *Engine) do(ctx context.Context, run Operation) error {
 	select {
 	case e.fromClients <- job{run: unlessCancelled, done: func(err error) { result <- err }}:
 	default:
-		return fault.Unavailable.Errorf("control is overloaded; try again")
+		return errOverloaded
 	}
 	select {
 	case err := <-result:
@@ -251,7 +276,7 @@ func (e *Engine) Enqueue(run Operation, done func(error)) {
 	}
 }
 
-// Await is Enqueue for a caller that waits for the outcome.
+// Await is Enqueue for a caller that waits for the outcome. It is also for work that shortens a backlog, which overload must not refuse.
 func (e *Engine) Await(run Operation) error {
 	result := make(chan error, 1)
 	e.Enqueue(run, func(err error) { result <- err })

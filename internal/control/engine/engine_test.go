@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -117,7 +118,7 @@ func TestWaitingOperationsShareCommitsAndAFullQueueRefuses(t *testing.T) {
 		var done, refused atomic.Int32
 		call := func(i int) {
 			callers.Go(func() {
-				if err := e.Do(t.Context(), create(fmt.Sprint(i))); fault.Unavailable.Is(err) {
+				if err := e.Do(t.Context(), create(fmt.Sprint(i))); fault.Overloaded.Is(err) {
 					refused.Add(1)
 				} else if err == nil {
 					done.Add(1)
@@ -138,6 +139,43 @@ func TestWaitingOperationsShareCommitsAndAFullQueueRefuses(t *testing.T) {
 		callers.Wait()
 		if commits := s.commits.Load() - before; done.Load() != 4097 || commits > 20 {
 			t.Errorf("%d were done in %d commits", done.Load(), commits)
+		}
+	})
+}
+
+func TestUnderOverloadGamesGoFirstAndClientsAreRefusedEarly(t *testing.T) {
+	withEngine(t, func(t *testing.T, e *engine.Engine, s *faultyStore) {
+		const heavy, writesEach = 300, 128
+		var slow func(commit func() error) error
+		slow = func(commit func() error) error {
+			time.Sleep(100 * time.Millisecond)
+			s.intercept = slow
+			return commit()
+		}
+		s.intercept = slow
+		var callers sync.WaitGroup
+		for i := range heavy {
+			callers.Go(func() {
+				_ = e.Do(t.Context(), func(tx state.Tx) error {
+					for range writesEach {
+						_ = create(fmt.Sprint(i))(tx)
+					}
+					return nil
+				})
+			})
+		}
+		time.Sleep(time.Second)
+		start := time.Now()
+		if err := e.Do(t.Context(), create("late")); !fault.Overloaded.Is(err) || time.Since(start) > 0 {
+			t.Errorf("a further client got %v after %s", err, time.Since(start))
+		}
+		err := e.Await(create("game"))
+		if _, clients := e.Queued(); err != nil || time.Since(start) > 200*time.Millisecond || clients < heavy/2 {
+			t.Errorf("a game got %v after %s, with %d clients still waiting", err, time.Since(start), clients)
+		}
+		callers.Wait()
+		if err := e.Do(t.Context(), create("later")); err != nil {
+			t.Errorf("when the loop has caught up, a client got %v", err)
 		}
 	})
 }

@@ -21,7 +21,7 @@ func WithRider(ctx context.Context, r Rider) context.Context {
 	return context.WithValue(ctx, riderKey{}, r)
 }
 
-// Do runs a client's operation and returns once it is committed or refused. A full queue refuses at once.
+// Do runs a client's operation and returns once it is committed or refused. Under overload it refuses at once.
 func (e *Engine) Do(ctx context.Context, run Operation) error {
 	rider, ok := ctx.Value(riderKey{}).(Rider)
 	if !ok {

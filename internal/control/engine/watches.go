@@ -37,7 +37,7 @@ func (w *Watches) Committed(_ *state.State, changes []state.Change) {
 // Watchers holds those who wait for records of one kind.
 type Watchers[T record.Record] struct {
 	mu   sync.Mutex
-	byID map[string][]chan T
+	byID map[string][]chan *T
 }
 
 func (w *Watchers[T]) tell(value T) {
@@ -50,23 +50,23 @@ func (w *Watchers[T]) tell(value T) {
 			default:
 			}
 		}
-		updates <- value
+		updates <- new(value)
 	}
 }
 
 // Watch must be called inside an operation or a view, so that no commit falls between a read and the watch.
-func (w *Watchers[T]) Watch(id string) (updates chan T, stop func()) {
-	updates = make(chan T, watchBacklog)
+func (w *Watchers[T]) Watch(id string) (updates chan *T, stop func()) {
+	updates = make(chan *T, watchBacklog)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byID == nil {
-		w.byID = map[string][]chan T{}
+		w.byID = map[string][]chan *T{}
 	}
 	w.byID[id] = append(w.byID[id], updates)
 	return updates, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.byID[id] = slices.DeleteFunc(w.byID[id], func(other chan T) bool { return other == updates })
+		w.byID[id] = slices.DeleteFunc(w.byID[id], func(other chan *T) bool { return other == updates })
 		if len(w.byID[id]) == 0 {
 			delete(w.byID, id)
 		}

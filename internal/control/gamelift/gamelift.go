@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/control/admission"
 	"github.com/berth/berth/internal/control/audit"
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/control/engine"
@@ -29,6 +30,7 @@ type Adapter struct {
 	Engine    *engine.Engine
 	Store     store.Store
 	Keyring   *auth.Keyring
+	Gate      *admission.Gate
 	Trail     *audit.Trail
 	Hub       *nodes.Hub
 	Watches   *engine.Watches
@@ -77,7 +79,24 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) bool {
 }
 
 func (a *Adapter) answer(w http.ResponseWriter, r *http.Request, codec wire.Codec, name string) (_ any, err error) {
-	caller, body, err := a.authenticate(w, r)
+	signature, err := sigv4.Parse(r)
+	if err != nil {
+		return nil, err
+	}
+	// The body is read only for a key that exists.
+	caller, secretKey, known := a.Keyring.AccessKey(signature.AccessKey)
+	if !known {
+		return nil, sigv4.UnknownKey()
+	}
+	leave, err := a.Gate.Enter(r, caller.Role, false)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	body, err := readBody(w, r)
+	if err == nil {
+		err = signature.Verify(r, body, secretKey, time.Now())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -103,27 +122,13 @@ func (a *Adapter) answer(w http.ResponseWriter, r *http.Request, codec wire.Code
 	return op.run(c, codec, body)
 }
 
-// authenticate reads the body only for a key that exists.
-func (a *Adapter) authenticate(w http.ResponseWriter, r *http.Request) (caller access.Caller, body []byte, err error) {
-	signature, err := sigv4.Parse(r)
-	if err != nil {
-		return caller, nil, err
-	}
-	caller, secretKey, known := a.Keyring.AccessKey(signature.AccessKey)
-	if !known {
-		return caller, nil, sigv4.UnknownKey()
-	}
-	if body, err = readBody(w, r); err != nil {
-		return caller, nil, err
-	}
-	return caller, body, signature.Verify(r, body, secretKey, time.Now())
-}
-
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	connection := http.NewResponseController(w)
 	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout)) // both HTTP versions support it
 	body, err := io.ReadAll(io.LimitReader(r.Body, wire.MaxBody+1))
 	switch {
+	case fault.Overloaded.Is(err):
+		return nil, err
 	case err != nil:
 		return nil, fault.Invalid.Errorf("the request could not be read: %v", err)
 	case len(body) > wire.MaxBody:

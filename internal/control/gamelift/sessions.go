@@ -63,7 +63,7 @@ func (c call) createGameSession(in createSessionInput) (sessionReply, error) {
 		content = digest(in)
 	}
 
-	var updates chan session.Placement
+	var updates chan *session.Placement
 	stop := func() {}
 	p, err := decide(c, func(tx state.Tx) (session.Placement, error) {
 		p, err := c.placeSession(tx, in, content)
@@ -114,12 +114,13 @@ func (c call) placeSession(tx state.Tx, in createSessionInput, content string) (
 }
 
 // awaitSession returns the placement once it has a session or has ended. It leaves none waiting that nobody would hear of.
-func (c call) awaitSession(p session.Placement, updates <-chan session.Placement) (session.Placement, error) {
+func (c call) awaitSession(p session.Placement, updates <-chan *session.Placement) (session.Placement, error) {
 	waiting, cancel := context.WithTimeout(c.ctx, maxServerWait)
 	defer cancel()
 	for sessionOf(p) == "" && !p.Ended() {
 		select {
-		case p = <-updates:
+		case next := <-updates:
+			p = *next
 			continue
 		case <-waiting.Done():
 		}

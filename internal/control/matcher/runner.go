@@ -168,7 +168,7 @@ func (r *runner) takeTurn(q *question) (proposals []matchmaking.Proposal) {
 // propose returns the tickets of each refused match to the pool, as they are by then.
 func (r *runner) propose(proposals []matchmaking.Proposal) {
 	var refused []matchmaking.Proposal
-	err := r.pools.engine.Do(r.ctx, func(tx state.Tx) error {
+	err := r.pools.engine.Await(func(tx state.Tx) error {
 		for _, p := range proposals {
 			if !matchmaking.Propose(tx, p) {
 				refused = append(refused, p)

@@ -59,6 +59,7 @@ const (
 	Unauthenticated    Code = "unauthenticated"
 	Forbidden          Code = "forbidden"
 	Unavailable        Code = "unavailable"
+	Overloaded         Code = "overloaded"
 	StoreFailed        Code = "store_failed"
 	Unsupported        Code = "unsupported"
 )
@@ -81,7 +82,7 @@ func (c Code) Kind() Kind {
 		return KindUnauthenticated
 	case Forbidden, SeatForeign:
 		return KindForbidden
-	case Unavailable, StoreFailed:
+	case Unavailable, Overloaded, StoreFailed:
 		return KindUnavailable
 	case Unsupported:
 		return KindUnsupported

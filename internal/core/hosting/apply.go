@@ -155,7 +155,7 @@ func fleetWarnings(tx state.Tx, f fleet.Fleet) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("option %s has no effect: game %s has no SDK and does not use {{option.%[1]s}}", name, f.Spec.Game))
 		}
 	}
-	if !f.Spec.Anywhere && tx.Nodes.Len() > 0 && !slices.ContainsFunc(machinesOf(tx.State, f), func(node fleet.Node) bool { return node.Offer.Runs(f.Game) }) {
+	if !f.Spec.Anywhere && tx.Nodes.Len() > 0 && !slices.ContainsFunc(machinesOf(tx.State, f), func(node *fleet.Node) bool { return node.Offer.Runs(f.Game) }) {
 		warnings = append(warnings, "no node can run game "+f.Spec.Game+": one with an image needs a Kubernetes node, and one without needs another")
 	}
 	regions, scaling := f.Spec.Regions, f.Spec.Scaling

@@ -54,7 +54,7 @@ func Tick(tx state.Tx) {
 	}
 	tx.TickedAt = tx.Now
 	tickComputes(tx)
-	for p := range tx.Placements.All() {
+	for p := range tx.Placements.Where(func(p *session.Placement) bool { return !tx.Now.Before(p.Deadline) || p.State == session.Offered }) {
 		switch {
 		case p.Ended():
 		case !tx.Now.Before(p.Deadline) && !waitsOutSilence(tx, p) && !waitsForBuild(tx, p):
@@ -138,16 +138,13 @@ func enforceDeadlines(tx state.Tx, node string) {
 		server, _ := tx.Servers.Get(s.Server)
 		return !server.Detached
 	}
-	for seat := range tx.ReservedSeats.All(node) {
-		if !due(seat.AcceptBy) {
-			continue
-		}
+	for seat := range tx.ReservedSeats.Where(node, func(seat *session.Seat) bool { return due(seat.AcceptBy) }) {
 		if s, _ := tx.Sessions.Get(seat.Session); couldAnswer(s) {
 			seat.Move(session.SeatTimedOut, tx.Now, fmt.Sprintf("not accepted within %s", s.SeatTimeout))
 			tx.Seats.Put(seat)
 		}
 	}
-	for s := range tx.TimedSessions.All(node) {
+	for s := range tx.TimedSessions.Where(node, func(s *session.Session) bool { return due(s.EndBy) || due(s.AckBy) || due(s.JoinBy) }) {
 		switch {
 		case due(s.EndBy):
 			stopServer(tx, s.Server, fleet.StopTimeLimit, fmt.Sprintf("the session reached its time limit of %s", s.TimeLimit))

@@ -131,27 +131,34 @@ func checkQuota(tx state.Tx, f fleet.Fleet, player string) error {
 }
 
 // KnownRegions lists the regions that a fleet names, or else all that have a machine for it.
-func KnownRegions(s *state.State, f fleet.Fleet) []string {
+func KnownRegions(s *state.State, f fleet.Fleet) []string { return regionsOf(f, machinesOf(s, f)) }
+
+func regionsOf(f fleet.Fleet, machines []*fleet.Node) (regions []string) {
 	if len(f.Spec.Regions) > 0 {
 		return f.Spec.Regions
 	}
-	var regions []string
-	for _, machine := range machinesOf(s, f) {
-		regions = append(regions, machine.Offer.Region)
+	for _, machine := range machines {
+		if at, known := slices.BinarySearch(regions, machine.Offer.Region); !known {
+			regions = slices.Insert(regions, at, machine.Offer.Region)
+		}
 	}
-	slices.Sort(regions)
-	return slices.Compact(regions)
+	return regions
 }
 
-// machinesOf returns a fleet's computes, or else every node that can run its game at a version that may serve.
-func machinesOf(s *state.State, f fleet.Fleet) (machines []fleet.Node) {
+// machinesOf returns a fleet's computes, or else every node that can run its game at a version that may serve. They must not be changed.
+func machinesOf(s *state.State, f fleet.Fleet) (machines []*fleet.Node) {
 	if !f.Spec.Anywhere {
 		// A rollout between processes and pods needs both kinds of node.
 		both := f.Rollout.Open() && slices.ContainsFunc(f.Versions(), func(v fleet.Version) bool { return v.Game.InPod() != f.Game.InPod() })
-		return slices.Collect(s.Nodes.Where(func(node *fleet.Node) bool { return both || node.Offer.Runs(f.Game) }))
+		for node := range s.AllNodes.Scan(struct{}{}) {
+			if both || node.Offer.Runs(f.Game) {
+				machines = append(machines, node)
+			}
+		}
+		return machines
 	}
 	for c := range s.ComputesByFleet.Scan(f.ID) {
-		machines = append(machines, c.AsNode())
+		machines = append(machines, new(c.AsNode()))
 	}
 	return machines
 }

@@ -17,7 +17,7 @@ type pool struct {
 	fleet   fleet.Fleet
 	regions []string
 	// nodes holds the usable nodes by region, and all of them under anyRegion.
-	nodes map[string][]fleet.Node
+	nodes map[string][]*fleet.Node
 	// taken counts the servers given out in this round, by region. They are replaced in the next, which their
 	// acknowledgement or a tick brings on, so that a boot does not compete with the requester's answer.
 	taken map[string]int
@@ -30,9 +30,10 @@ type demand struct{ regions, variant string }
 const anyRegion = ""
 
 func newPool(tx state.Tx, f fleet.Fleet) pool {
-	p := pool{tx: tx, fleet: f, regions: KnownRegions(tx.State, f), nodes: map[string][]fleet.Node{}, taken: map[string]int{}, blocked: map[demand]string{}}
-	for _, node := range machinesOf(tx.State, f) {
-		if region := node.Offer.Region; f.Serves(region) && tx.TakesWork(node) {
+	machines := machinesOf(tx.State, f)
+	p := pool{tx: tx, fleet: f, regions: regionsOf(f, machines), nodes: map[string][]*fleet.Node{}, taken: map[string]int{}, blocked: map[demand]string{}}
+	for _, node := range machines {
+		if region := node.Offer.Region; f.Serves(region) && tx.TakesWork(*node) {
 			p.nodes[region] = append(p.nodes[region], node)
 			p.nodes[anyRegion] = append(p.nodes[anyRegion], node)
 		}
@@ -140,27 +141,28 @@ func (p pool) await(placement session.Placement, server fleet.Server) {
 	p.tx.Placements.Put(placement)
 }
 
-func (p pool) shelf(node fleet.Node, revision, variant string, at fleet.ServerState) state.Shelf {
+func (p pool) shelf(node *fleet.Node, revision, variant string, at fleet.ServerState) state.Shelf {
 	return state.Shelf{FleetID: p.fleet.ID, Node: node.ID, Revision: revision, Variant: variant, State: at}
 }
 
 // bestSpare takes a ready server from the node with the fewest sessions, or in a packed fleet the most. Then the oldest goes first.
-func (p pool) bestSpare(region string, version fleet.Fleet, placement session.Placement, at fleet.ServerState) (best fleet.Server, found bool) {
+func (p pool) bestSpare(region string, version fleet.Fleet, placement session.Placement, at fleet.ServerState) (fleet.Server, bool) {
 	_, variant := version.Launch(placement.Settings.Options)
+	var best, bestNode string
 	for _, node := range p.nodes[region] {
-		server, ok := p.tx.Takeable.First(p.shelf(node, version.Revision, variant, at))
-		if !ok {
+		id := p.tx.Takeable.FirstID(p.shelf(node, version.Revision, variant, at))
+		if id == "" {
 			continue
 		}
 		order := 0
 		if at == fleet.Ready {
-			order = p.compareNodes(server.Node, best.Node)
+			order = p.compareNodes(node.ID, bestNode)
 		}
-		if !found || cmp.Or(order, strings.Compare(server.ID, best.ID)) < 0 {
-			best, found = server, true
+		if best == "" || cmp.Or(order, strings.Compare(id, best)) < 0 {
+			best, bestNode = id, node.ID
 		}
 	}
-	return best, found
+	return p.tx.Servers.Get(best)
 }
 
 // compareNodes sorts first the node that should get the next session.
@@ -172,7 +174,7 @@ func (p pool) compareNodes(a, b string) int {
 }
 
 // freeSlots counts the further servers of this fleet that fit on node.
-func (p pool) freeSlots(node fleet.Node) int {
+func (p pool) freeSlots(node *fleet.Node) int {
 	free := node.Offer.MaxServers - p.tx.ServersByNode.Count(node.ID)
 	if ports := len(p.fleet.Game.Ports); ports > 0 {
 		free = min(free, (node.Offer.LastPort-node.Offer.FirstPort+1-p.tx.PortsInUse(node.ID))/ports)
@@ -180,7 +182,7 @@ func (p pool) freeSlots(node fleet.Node) int {
 	return free
 }
 
-func (p pool) backsOff(node fleet.Node) bool {
+func (p pool) backsOff(node *fleet.Node) bool {
 	loop, ok := p.fleet.Crashes[node.ID]
 	return ok && p.tx.Now.Before(loop.RetryAt())
 }
@@ -193,7 +195,7 @@ func (p pool) isAtSize(region string) bool {
 	return p.tx.ServersByRegion.Count(state.Pair{p.fleet.ID, region}) >= most
 }
 
-func (p pool) hasRoom(node fleet.Node) bool {
+func (p pool) hasRoom(node *fleet.Node) bool {
 	return node.Offer.Runs(p.fleet.Game) && p.freeSlots(node) > 0 && !p.isAtSize(node.Offer.Region)
 }
 
@@ -206,7 +208,7 @@ func (p pool) start(region string, version fleet.Fleet, chosen map[string]string
 	if p.atMax() {
 		return fleet.Server{}, false
 	}
-	var best fleet.Node
+	var best *fleet.Node
 	bestScore := []int{}
 	for _, node := range p.nodes[region] {
 		free := p.freeSlots(node)
@@ -218,7 +220,7 @@ func (p pool) start(region string, version fleet.Fleet, chosen map[string]string
 			best, bestScore = node, score
 		}
 	}
-	if best.ID == "" {
+	if best == nil {
 		return fleet.Server{}, false
 	}
 	options, variant := p.fleet.Launch(chosen)
@@ -232,8 +234,8 @@ func (p pool) start(region string, version fleet.Fleet, chosen map[string]string
 	return server, true
 }
 
-func (p pool) nodesIn(regions []string) []fleet.Node {
-	var nodes []fleet.Node
+func (p pool) nodesIn(regions []string) []*fleet.Node {
+	var nodes []*fleet.Node
 	for _, region := range regions {
 		nodes = append(nodes, p.nodes[region]...)
 	}
@@ -255,7 +257,7 @@ func (p pool) whyBlocked(regions []string) string {
 	if p.atMax() {
 		return fmt.Sprintf("waiting for capacity: the fleet is at its max of %d servers", p.fleet.Spec.Max)
 	}
-	if !slices.ContainsFunc(nodes, func(node fleet.Node) bool { return !p.isAtSize(node.Offer.Region) }) {
+	if !slices.ContainsFunc(nodes, func(node *fleet.Node) bool { return !p.isAtSize(node.Offer.Region) }) {
 		return "waiting for capacity: the fleet has all the servers that its scaling allows in " + where + "; raise scaling.regions, or its GameLift capacity"
 	}
 	if i := slices.IndexFunc(nodes, p.backsOff); i >= 0 {
@@ -274,11 +276,11 @@ func (p pool) makeRoom(placement session.Placement, regions []string) string {
 		if p.fleet.Spec.Anywhere || p.tx.Spares.Count(state.Pair{p.fleet.ID, region}) == 0 {
 			continue
 		}
-		nodes := slices.DeleteFunc(p.nodesIn(regions), func(node fleet.Node) bool {
+		nodes := slices.DeleteFunc(p.nodesIn(regions), func(node *fleet.Node) bool {
 			return p.backsOff(node) || node.Offer.Region != region && p.isAtSize(node.Offer.Region)
 		})
 		for spare := range p.tx.Spares.All(state.Pair{p.fleet.ID, region}) {
-			helps := slices.ContainsFunc(nodes, func(node fleet.Node) bool { return node.ID == spare.Node || p.freeSlots(node) > 0 })
+			helps := slices.ContainsFunc(nodes, func(node *fleet.Node) bool { return node.ID == spare.Node || p.freeSlots(node) > 0 })
 			if helps && isHeard(p.tx, spare.Node) && !p.isTrial(spare) {
 				stopServer(p.tx, spare.ID, fleet.StopScaleDown, "a waiting placement needs its slot")
 				return spare.ID

@@ -176,14 +176,14 @@ func (p pool) vacating(region string) (count int) {
 // vacate stops up to count spares of other versions than the goal, where a replacement can start only in their place.
 func (p pool) vacate(region string, count int) (stopped int) {
 	goal := p.fleet.Goal()
-	fitsElsewhere := slices.ContainsFunc(p.nodes[region], func(node fleet.Node) bool { return node.Offer.Runs(goal.Game) && p.freeSlots(node) > 0 })
+	fitsElsewhere := slices.ContainsFunc(p.nodes[region], func(node *fleet.Node) bool { return node.Offer.Runs(goal.Game) && p.freeSlots(node) > 0 })
 	for _, at := range []fleet.ServerState{fleet.Starting, fleet.Ready} {
 		for spare := range p.tx.Spares.All(state.Pair{p.fleet.ID, region}) {
 			if stopped >= count {
 				return stopped
 			}
 			node := p.tx.Machine(spare.Node)
-			helps := p.tx.TakesWork(node) && !p.backsOff(node) && (fitsElsewhere || node.Offer.Runs(goal.Game))
+			helps := p.tx.TakesWork(node) && !p.backsOff(&node) && (fitsElsewhere || node.Offer.Runs(goal.Game))
 			if helps && spare.State == at && spare.Revision != goal.Revision {
 				stopServer(p.tx, spare.ID, fleet.StopOutdated, "its replacement needs its slot")
 				stopped++
@@ -229,7 +229,7 @@ func (p pool) finishRollout() {
 
 // isInDoubt reports whether the present version is being started in a region where none of its servers has got ready.
 func (p pool) isInDoubt(region string) bool {
-	tried := slices.ContainsFunc(p.nodes[region], func(node fleet.Node) bool { return p.fleet.Crashes[node.ID].Count > 0 })
+	tried := slices.ContainsFunc(p.nodes[region], func(node *fleet.Node) bool { return p.fleet.Crashes[node.ID].Count > 0 })
 	for server := range p.tx.ServersByRegion.Scan(state.Pair{p.fleet.ID, region}) {
 		if server.Revision != p.fleet.Revision {
 			continue

@@ -19,19 +19,18 @@ func Reserve(tx state.Tx, s session.Session, party []session.Guest, key string) 
 		return nil, s.NotActive()
 	}
 	held := map[string]session.Seat{}
-	for seat := range tx.TakenSeats.All(s.ID) {
-		held[seat.Player] = seat
-	}
-	newcomers := 0
 	for _, guest := range party {
-		if _, ok := held[guest.Player]; !ok {
-			newcomers++
+		for seat := range tx.SeatsByPlayer.Scan(state.Pair{s.Project, guest.Player}) {
+			if seat.Session == s.ID {
+				held[guest.Player] = *seat
+			}
 		}
 	}
+	newcomers := len(party) - len(held)
 	if newcomers > 0 && s.Closed {
 		return nil, fault.SessionClosed.Errorf("session %s is closed to new players", s.ID)
 	}
-	if free := s.Settings.Seats - len(held); newcomers > free {
+	if free := s.Settings.Seats - tx.TakenSeats.Count(s.ID); newcomers > free {
 		return nil, fault.SessionFull.Errorf("session %s is too full for %d more: %d of its %d seats are free", s.ID, newcomers, free, s.Settings.Seats)
 	}
 	seats := make([]session.Seat, len(party))

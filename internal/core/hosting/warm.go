@@ -23,7 +23,7 @@ func (p pool) keepWarm(region string) {
 	here, version := state.Pair{p.fleet.ID, region}, p.versions(false)[0]
 	wanted, _ := p.fleet.Spec.Wanted(region, p.tx.Busy(p.fleet.ID, region))
 	ready, booting := 0, 0
-	for node := range p.tx.NodesByRegion.All(region) {
+	for node := range p.tx.NodesByRegion.Scan(region) {
 		if p.tx.Now.Sub(p.tx.Links[node.ID].HeardAt) < awayGrace {
 			ready += p.tx.Takeable.Count(p.shelf(node, version.Revision, "", fleet.Ready))
 			booting += p.tx.Takeable.Count(p.shelf(node, version.Revision, "", fleet.Starting))

@@ -44,6 +44,8 @@ type State struct {
 	TokensByHash    *Index[string, access.Token]
 	TokensByProject *Index[string, access.Token]
 	NodesByRegion   *Index[string, fleet.Node]
+	// AllNodes has one group, which spares each round of settling a sort.
+	AllNodes *Index[struct{}, fleet.Node]
 	// FleetsByName is keyed by project and name.
 	FleetsByName   *Index[Pair, fleet.Fleet]
 	ServersByFleet *Index[string, fleet.Server]
@@ -147,6 +149,7 @@ func (s *State) indexServers() {
 		return (v.State == fleet.Starting || v.State == fleet.Ready) && v.Placement == ""
 	}
 	s.NodesByRegion = newIndex(s.Nodes, func(n *fleet.Node) (string, bool) { return n.Offer.Region, true })
+	s.AllNodes = newIndex(s.Nodes, func(*fleet.Node) (struct{}, bool) { return struct{}{}, true })
 	s.FleetsByName = newIndex(s.Fleets, func(f *fleet.Fleet) (Pair, bool) { return Pair{f.Project, f.Name}, true })
 	s.ServersByFleet = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.FleetID, !v.Ended() })
 	s.ServersByNode = newIndex(s.Servers, func(v *fleet.Server) (string, bool) { return v.Node, !v.Ended() })

@@ -47,6 +47,12 @@ func (t *Table[T]) Get(id string) (value T, ok bool) {
 	return value, false
 }
 
+// Has reports whether a record exists and matches, without copying it.
+func (t *Table[T]) Has(id string, match func(*T) bool) bool {
+	row := t.rows[id]
+	return row != nil && match(row)
+}
+
 // Len counts the records.
 func (t *Table[T]) Len() int { return len(t.rows) }
 
@@ -171,15 +177,29 @@ func (x *Index[K, T]) remove(key K, id string) {
 func (x *Index[K, T]) Count(key K) int { return len(x.groups[key]) }
 
 // First returns the oldest record of a group.
-func (x *Index[K, T]) First(key K) (value T, ok bool) {
+func (x *Index[K, T]) First(key K) (value T, ok bool) { return x.table.Get(x.FirstID(key)) }
+
+// FirstID returns that record's id, or "" for an empty group.
+func (x *Index[K, T]) FirstID(key K) string {
 	if group := x.groups[key]; len(group) > 0 {
-		return x.table.Get(group[0])
+		return group[0]
 	}
-	return value, false
+	return ""
 }
 
 // All yields the records that are in a group at the time of the call, each as it is when its turn comes.
 func (x *Index[K, T]) All(key K) iter.Seq[T] { return x.table.each(x.IDs(key)) }
+
+// Where is All for the records of a group that match, and costs less where few do.
+func (x *Index[K, T]) Where(key K, match func(*T) bool) iter.Seq[T] {
+	var ids []string
+	for _, id := range x.groups[key] {
+		if match(x.table.rows[id]) {
+			ids = append(ids, id)
+		}
+	}
+	return x.table.each(ids)
+}
 
 // Scan is All without copies, for a caller that writes neither to the table nor to the records.
 func (x *Index[K, T]) Scan(key K) iter.Seq[*T] {

@@ -62,7 +62,7 @@ export class Control {
         if (!limited && !isTransient(thrown)) throw error;
         if (hasCode(error, "store_failed") && ++trouble.storeFailures === storeTries) throw error;
         if (Date.now() - trouble.since > (this.#reached ? patienceMs : firstContactMs)) throw this.#explain(error);
-        await sleep(backoff(trouble.failures++, limited ? 250 : 50, 2000), signal);
+        await sleep(backoff(trouble.failures++, hasCode(error, "overloaded") ? 2000 : limited ? 250 : 50, 2000), signal);
       }
     }
   }
