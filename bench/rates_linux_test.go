@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -140,7 +141,7 @@ func BenchmarkSeatRate(b *testing.B) {
 	})
 }
 
-// BenchmarkTicketRate keeps 1,000 players in a queue. Each waits on a stream until it is pushed its seat, and another then takes its place.
+// BenchmarkTicketRate keeps 1,000 players in a queue. Each waits in one call for its seat, and another then takes its place.
 // Skills are from normal(1500, 300) and matched within 100. The servers are simulated, and their matches last half a second. The peer is that of BenchmarkSeatRate.
 func BenchmarkTicketRate(b *testing.B) {
 	const players, servers = 1000, 1000
@@ -158,31 +159,41 @@ func BenchmarkTicketRate(b *testing.B) {
 				peerRate, _ := cost(func() int {
 					return flatOut(128, rateSpan, func(int) { must(peer.ReserveSeats(b.Context(), reservation("s", 1))) })
 				})
-				rate, micros := cost(func() int { return queueFor(b, r.Client, players, 2*rateSpan) }, control.PID())
+				seated, stop := keepQueueing(b, r.Client, players)
+				defer stop()
+				time.Sleep(time.Second)
+				rate, micros := cost(func() int { seated.Store(0); time.Sleep(2 * rateSpan); return int(seated.Load()) }, control.PID())
 				return figures{"seated/s": rate, "control-µs": micros, "no-op/s": peerRate, "rate/no-op": rate / peerRate}
 			})
 		})
 	}
 }
 
-// queueFor returns how many players were seated within span. It cancels the tickets that still wait, and that time counts too.
-func queueFor(b *testing.B, c *client.Client, players int, span time.Duration) int {
-	var seated atomic.Int64
-	ctx, cancel := context.WithTimeout(b.Context(), span)
-	defer cancel()
-	flatOut(players, span, func(int) {
+// keepQueueing counts the players who are seated until stop, which cancels the tickets that still wait.
+func keepQueueing(b *testing.B, c *client.Client, players int) (seated *atomic.Int64, stop func()) {
+	seated = &atomic.Int64{}
+	ctx, cancel := context.WithCancel(b.Context())
+	queue := func() {
 		request := withSkill(rand.Text(), 1500+300*mathrand.NormFloat64())
-		request.Key = rand.Text()
+		request.Key, request.Wait = rand.Text(), true
 		switch t, err := c.Queue(ctx, request, nil); {
 		case err == nil && t.GetPlayers()[0].GetSeat() != "":
 			seated.Add(1)
-		case ctx.Err() == nil && connect.CodeOf(err) != connect.CodeDeadlineExceeded:
+		case ctx.Err() == nil:
 			b.Errorf("got %v, %v", t, err)
 		default:
 			_, _ = c.CancelTicket(b.Context(), &berthv1.CancelTicketRequest{Id: request.Key}) // it may have its match by now
 		}
-	})
-	return int(seated.Load())
+	}
+	var queueing sync.WaitGroup
+	for range players {
+		queueing.Go(func() {
+			for ctx.Err() == nil {
+				queue()
+			}
+		})
+	}
+	return seated, func() { cancel(); queueing.Wait() }
 }
 
 func withSkill(player string, skill float64) *berthv1.CreateTicketRequest {

@@ -195,3 +195,26 @@ func TestACancelledTicketIsNeverMatchedInARace(t *testing.T) {
 	r.equal("the completed tickets", len(r.tickets(&berthv1.Filter{State: "completed"})), len(matched))
 	r.equal("at least those who stayed are matched", len(matched) >= 149, true)
 }
+
+func TestATicketThatWaitsIsAnsweredWhenItNeedsItsPlayer(t *testing.T) {
+	r := newRig(t)
+	r.Up()
+	r.apply(arena{sdk: "berth"})
+	r.matchmaker(teamsOf(1, 1, ""), "fleet: arena\nacceptTimeout: 1m")
+	waiting := func(player string) *berthv1.Ticket {
+		request := party(1000, player)
+		request.Key, request.Wait = player, true
+		return must(r.Client.CreateTicket(t.Context(), request)).Ticket
+	}
+	early := party(1000, "ann")
+	early.Key = "ann"
+	first := must(r.Client.CreateTicket(t.Context(), early)).Ticket
+	offered := []*berthv1.Ticket{waiting("bob"), waiting("ann")}
+	r.equal("the ticket of a repeat that waits", offered[1].Id, first.Id)
+	for _, ticket := range offered {
+		r.equal("state", ticket.State, "requires_acceptance")
+		must(0, r.Client.Accept(t.Context(), ticket))
+	}
+	seated := waiting("bob")
+	r.equal("state and seat", fmt.Sprint(seated.State, seated.Players[0].Seat != ""), "completedtrue")
+}

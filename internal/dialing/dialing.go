@@ -58,7 +58,7 @@ func NewHTTPClient(token, project, caFile string) (*HTTPClient, error) {
 	}
 	return &HTTPClient{token: token, project: project, transport: &http.Transport{
 		TLSClientConfig: trust, TLSHandshakeTimeout: 10 * time.Second, ForceAttemptHTTP2: true,
-		MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
+		MaxIdleConnsPerHost: 1024, IdleConnTimeout: time.Minute,
 	}}, nil
 }
 

@@ -58,6 +58,8 @@ func await[R ending, M any](ctx context.Context, progress func(R), first func() 
 			working()
 			seen(unwrap(stream.Msg()))
 		}
+		// The stream's end comes with its last message. Reading it keeps the connection for the next call.
+		stream.Receive()
 		return nil
 	})
 	return latest, err

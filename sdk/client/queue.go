@@ -26,11 +26,13 @@ func (e *TicketError) Error() string {
 //
 // Queue gives the request a key if it has none, and repeats it when a reply is lost. Ending ctx does
 // not cancel the ticket. Beside an error, Queue returns the ticket as it was last seen, or nil.
+// With the request's Wait it saves a call, but sees nothing before the ticket has ended or requires acceptance.
 func (c *Client) Queue(ctx context.Context, request *berthv1.CreateTicketRequest, progress func(*berthv1.Ticket)) (*berthv1.Ticket, error) {
 	request = proto.CloneOf(request)
 	request.Key = cmp.Or(request.GetKey(), rand.Text())
 	return c.awaitTicket(ctx, progress, func() (*berthv1.Ticket, error) {
 		response, err := c.CreateTicket(ctx, request)
+		request.Wait = false // after an outage, only an answer shows that Berth is back
 		return response.GetTicket(), err
 	})
 }

@@ -178,7 +178,8 @@ var audiences = map[string]audience{
 
 // lasting lists the calls that many clients keep open while they wait for a game or for other players.
 var lasting = []string{
-	services.PlacementServiceCreatePlacementProcedure, services.PlacementServiceWatchPlacementProcedure, services.MatchmakingServiceWatchTicketProcedure,
+	services.PlacementServiceCreatePlacementProcedure, services.PlacementServiceWatchPlacementProcedure,
+	services.MatchmakingServiceCreateTicketProcedure, services.MatchmakingServiceWatchTicketProcedure,
 	services.EventServiceWatchEventsProcedure, services.ServerServiceReadLogsProcedure, services.WorldServiceWakeWorldProcedure,
 }
 

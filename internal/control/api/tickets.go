@@ -58,8 +58,8 @@ func (s matchmakingService) findTicket(ctx context.Context, current *state.State
 	return t, err
 }
 
-// create runs queue, unless the request's key has made a ticket before.
-func (s matchmakingService) create(ctx context.Context, request interface {
+// create runs queue, unless the request's key has made a ticket before. With wait, it returns once the ticket needs its requester.
+func (s matchmakingService) create(ctx context.Context, wait bool, request interface {
 	proto.Message
 	GetKey() string
 	GetPlayers() []*berthv1.TicketPlayer
@@ -77,6 +77,9 @@ func (s matchmakingService) create(ctx context.Context, request interface {
 		return nil, err
 	}
 	var t ticket.Ticket
+	var updates chan *ticket.Ticket
+	stop := func() {}
+	defer func() { stop() }()
 	err = s.Engine.Do(ctx, func(tx state.Tx) error {
 		earlier, err := engine.FindByKey(ctx, s.Store, tx.TicketsByKey, origin.Key, 1)
 		switch {
@@ -88,13 +91,27 @@ func (s matchmakingService) create(ctx context.Context, request interface {
 		default:
 			t = earlier[0]
 		}
+		if err == nil && wait {
+			updates, stop = s.Watches.Tickets.Watch(t.ID)
+		}
 		return err
 	})
+	for wait && err == nil && !t.Ended() && t.State != ticket.Offered {
+		select {
+		case next := <-updates:
+			t = *next
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
 	return s.whole(ctx, t, err)
 }
 
 func (s matchmakingService) CreateTicket(ctx context.Context, request *berthv1.CreateTicketRequest) (*berthv1.CreateTicketResponse, error) {
-	message, err := s.create(ctx, request, func(tx state.Tx, party []flexmatch.Player, origin ticket.Origin) (ticket.Ticket, error) {
+	// A repeat may differ in this.
+	wait := request.GetWait()
+	request.Wait = false
+	message, err := s.create(ctx, wait, request, func(tx state.Tx, party []flexmatch.Player, origin ticket.Origin) (ticket.Ticket, error) {
 		if slices.ContainsFunc(party, func(p flexmatch.Player) bool { return p.Team != "" }) {
 			return ticket.Ticket{}, fault.Invalid.Errorf("the matchmaker chooses the team; only a backfill ticket names it")
 		}
@@ -104,7 +121,7 @@ func (s matchmakingService) CreateTicket(ctx context.Context, request *berthv1.C
 }
 
 func (s matchmakingService) CreateBackfillTicket(ctx context.Context, request *berthv1.CreateBackfillTicketRequest) (*berthv1.CreateBackfillTicketResponse, error) {
-	message, err := s.create(ctx, request, func(tx state.Tx, seated []flexmatch.Player, origin ticket.Origin) (ticket.Ticket, error) {
+	message, err := s.create(ctx, false, request, func(tx state.Tx, seated []flexmatch.Player, origin ticket.Origin) (ticket.Ticket, error) {
 		if request.GetSession() == "" {
 			return matchmaking.StartStandaloneBackfill(tx, auth.Caller(ctx).Project, request.GetMatchmaker(), seated, origin)
 		}

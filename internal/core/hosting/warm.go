@@ -54,15 +54,18 @@ func (p pool) isFull(region string, version fleet.Fleet) bool {
 
 // scaleDown keeps the oldest ready spares of a revision, then the oldest that are starting. A packed fleet keeps those beside the most sessions.
 func (p pool) scaleDown(region, revision string, wanted int) {
-	spares, kept := slices.Collect(p.tx.Spares.All(state.Pair{p.fleet.ID, region})), 0
+	mayGo := func(spare *fleet.Server) bool {
+		lingers := spare.Hosted > 0 && p.tx.Now.Sub(spare.ReadyAt) < reuseLinger
+		return !lingers && spare.Revision == revision && !p.isTrial(*spare) && isHeard(p.tx, spare.Node)
+	}
+	spares, kept := slices.Collect(p.tx.Spares.Where(state.Pair{p.fleet.ID, region}, mayGo)), 0
 	if p.fleet.Spec.Scheduling == fleet.Packed {
 		slices.SortStableFunc(spares, func(a, b fleet.Server) int { return p.compareNodes(a.Node, b.Node) })
 	}
 	for _, at := range []fleet.ServerState{fleet.Ready, fleet.Starting} {
 		for _, spare := range spares {
-			lingers := spare.Hosted > 0 && p.tx.Now.Sub(spare.ReadyAt) < reuseLinger
 			switch {
-			case spare.State != at || spare.Revision != revision || lingers || p.isTrial(spare) || !isHeard(p.tx, spare.Node):
+			case spare.State != at:
 			case spare.Variant != "":
 				stopServer(p.tx, spare.ID, fleet.StopScaleDown, "no placement wants its options")
 			case kept < wanted:

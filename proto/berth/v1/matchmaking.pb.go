@@ -698,7 +698,9 @@ type CreateTicketRequest struct {
 	// and attributes and further players are refused unless the matchmaker allows them.
 	Players []*TicketPlayer `protobuf:"bytes,2,rep,name=players,proto3" json:"players,omitempty"`
 	// The same key gives the same ticket.
-	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	// Replies only when the ticket has ended or requires acceptance. Hanging up does not cancel it.
+	Wait          bool `protobuf:"varint,4,opt,name=wait,proto3" json:"wait,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -752,6 +754,13 @@ func (x *CreateTicketRequest) GetKey() string {
 		return x.Key
 	}
 	return ""
+}
+
+func (x *CreateTicketRequest) GetWait() bool {
+	if x != nil {
+		return x.Wait
+	}
+	return false
 }
 
 type CreateTicketResponse struct {
@@ -2197,13 +2206,14 @@ const file_berth_v1_matchmaking_proto_rawDesc = "" +
 	"\x10backfill_tickets\x18\x06 \x01(\x05R\x0fbackfillTickets\x12;\n" +
 	"\vcreate_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x14\n" +
-	"\x05queue\x18\b \x01(\tR\x05queue\"y\n" +
+	"\x05queue\x18\b \x01(\tR\x05queue\"\x8d\x01\n" +
 	"\x13CreateTicketRequest\x12\x1e\n" +
 	"\n" +
 	"matchmaker\x18\x01 \x01(\tR\n" +
 	"matchmaker\x120\n" +
 	"\aplayers\x18\x02 \x03(\v2\x16.berth.v1.TicketPlayerR\aplayers\x12\x10\n" +
-	"\x03key\x18\x03 \x01(\tR\x03key\"@\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\x12\x12\n" +
+	"\x04wait\x18\x04 \x01(\bR\x04wait\"@\n" +
 	"\x14CreateTicketResponse\x12(\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x10.berth.v1.TicketR\x06ticket\"\x9b\x01\n" +
 	"\x1bCreateBackfillTicketRequest\x12\x1e\n" +

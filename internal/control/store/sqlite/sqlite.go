@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/internal/control/store/schema"
 
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	driver "modernc.org/sqlite"
 )
 
 //go:embed migrations/*.sql
@@ -32,6 +32,8 @@ type Store struct {
 
 // Open opens the database at path, and creates or migrates it as needed.
 func Open(ctx context.Context, path string) (*Store, error) {
+	// A commit need not wait for a file's timestamps. A platform without this call stays with fsync.
+	_, _ = driver.Fdatasync(true)
 	// SQLite gives its side files the mode of this one.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
