@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
@@ -19,10 +18,7 @@ const nodesPerSwarm = 25
 
 // startSwarm joins nodes with simulated servers to the rig's control, and returns the pids of their processes.
 func startSwarm(r *testrig.Rig, nodes, serversEach int) (pids []int) {
-	program := filepath.Join(filepath.Dir(testrig.PlainBerth), "swarm")
-	if output, err := exec.Command("go", "build", "-o", program, "./swarm").CombinedOutput(); err != nil {
-		r.T.Fatalf("%v\n%s", err, output)
-	}
+	program := testrig.Build(r.T, "./bench/swarm")
 	token := must(r.Client.CreateToken(r.T.Context(), &berthv1.CreateTokenRequest{Role: "node"})).Secret
 	for first := 0; first < nodes; first += nodesPerSwarm {
 		command := exec.Command(program, "-join", r.Env["BERTH_URL"], "-data", r.Path(fmt.Sprint("swarm", first)),

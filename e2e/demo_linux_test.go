@@ -120,7 +120,7 @@ func (d *demoRun) awaitEnd(status int) {
 		}
 	}
 	for id := range d.servers {
-		d.equal("the control groups of "+id, groupsOf(id), []string{})
+		d.equal("the control groups of "+id, testrig.GroupsOf(id), []string{})
 	}
 	d.equal("temporary directories", must(filepath.Glob(d.Path("berth-demo-*"))), []string{})
 	d.equal("exit status", d.process.ProcessState.ExitCode(), status)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -206,47 +205,9 @@ func (r rig) assertNoLeaks() {
 		}
 	}()
 	await(r.t, "nothing is leaked", func() bool {
-		problem = r.findLeak()
+		problem = r.FindLeak(r.servers(nil))
 		return problem == ""
 	})
-}
-
-func (r rig) findLeak() string {
-	processes, ports := r.Processes(), map[int32]string{}
-	for _, server := range r.servers(nil) {
-		pids := processes[server.Id]
-		delete(processes, server.Id)
-		if server.EndTime != nil {
-			if groups := groupsOf(server.Id); len(pids)+len(groups) > 0 {
-				return fmt.Sprintf("ended server %s has left %v and %v", server.Id, pids, groups)
-			}
-			continue
-		}
-		if len(pids) != 1 || pids[0] != int(server.Pid) {
-			return fmt.Sprintf("server %s with pid %d runs as %v", server.Id, server.Pid, pids)
-		}
-		if other := ports[server.Ports["game"]]; other != "" {
-			return fmt.Sprintf("servers %s and %s have one port", other, server.Id)
-		}
-		ports[server.Ports["game"]] = server.Id
-	}
-	if len(processes) > 0 {
-		return fmt.Sprintf("no server accounts for %v", processes)
-	}
-	return ""
-}
-
-// groupsOf finds a server's control groups, which lie below this process's own.
-func groupsOf(server string) (groups []string) {
-	own, _ := os.ReadFile("/proc/self/cgroup")
-	for line := range strings.Lines(string(own)) {
-		path := strings.TrimSpace(line[strings.LastIndexByte(line, ':')+1:])
-		for _, mount := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/*"} {
-			found, _ := filepath.Glob(filepath.Join(mount, path, "berth-"+server))
-			groups = append(groups, found...)
-		}
-	}
-	return groups
 }
 
 func addressOf(p *berthv1.Placement) string {

@@ -151,7 +151,7 @@ func TestLimitsBindAServer(t *testing.T) {
 		return (fileHas(group+"/cpu.cfs_quota_us", "50000") || fileHas(group+"/cpu.max", "50000 100000")) &&
 			fileHas(group+"/cgroup.procs", strconv.Itoa(int(r.server(p.Server).Pid)))
 	}
-	r.equal("the process is in a group with half a core", slices.ContainsFunc(groupsOf(p.Server), limited), true)
+	r.equal("the process is in a group with half a core", slices.ContainsFunc(testrig.GroupsOf(p.Server), limited), true)
 	game := r.connect(p)
 	game.do("allocate 8")
 	game.send("allocate 200")
@@ -187,8 +187,7 @@ func TestASecondProcessOnOneDataDirectoryIsRefused(t *testing.T) {
 
 func TestAFullDiskFailsTheCallAndLosesNothing(t *testing.T) {
 	r := newRig(t)
-	r.equal("mkdir", os.Mkdir(r.Path("up"), 0o711), nil)
-	testrig.Need(t, "the right to mount a small tmpfs", syscall.Mount("tmpfs", r.Path("up"), "tmpfs", 0, "size=16m,mode=711") == nil)
+	r.SmallDisk("up", 16)
 	up := r.Up()
 	r.apply(arena{sdk: "berth", fleet: "seats: 200\nseatTimeout: 1h"})
 	p := r.spawn(nil)

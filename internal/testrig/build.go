@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -78,6 +79,28 @@ func build(dir string) error {
 	// Servers that run as another user have to reach the game.
 	return os.Chmod(dir, 0o755)
 }
+
+// Build compiles a further program of the repository once, and returns its path.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	building.Lock()
+	defer building.Unlock()
+	program := filepath.Join(filepath.Dir(PlainBerth), filepath.Base(pkg))
+	if _, err := os.Stat(program); err == nil {
+		return program
+	}
+	command := exec.Command("go", "build", "-o", program, pkg)
+	if withRace() {
+		command = exec.Command("bash", ".ci/race", "build", "-o", program, pkg)
+	}
+	command.Dir = Root
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	return program
+}
+
+var building sync.Mutex
 
 // touchSources looks at every source file from within a test, so that "go test" does not reuse its result after one changes.
 func touchSources() {

@@ -32,6 +32,20 @@ func FreePort(t testing.TB) int {
 	return 0
 }
 
+// FreePorts returns the first of count ports for an agent's games, below those that agents use by default. No other test gets them.
+func FreePorts(t testing.TB, count int) int {
+	t.Helper()
+	const lowest, block, limit = 8000, 100, 10_000
+	for first := lowest; first < limit && count <= block; first += block {
+		if claim, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprint("@berth-test-ports-", first)}); err == nil {
+			t.Cleanup(func() { _ = claim.Close() })
+			return first
+		}
+	}
+	t.Fatalf("no %d ports are free", count)
+	return 0
+}
+
 // FreeAddress is a FreePort on loopback.
 func FreeAddress(t testing.TB) string {
 	t.Helper()

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,6 +19,8 @@ import (
 	"github.com/berth/berth/sdk/client"
 )
 
+const maxLogShown = 32 << 10
+
 var sourcesTouched sync.Once
 
 // Rig is one installation in a directory of its own. It leaves no process behind.
@@ -30,7 +30,10 @@ type Rig struct {
 	// Env and Client are the operator's, once control has started.
 	Env    map[string]string
 	Client *client.Client
-	roles  []*Role
+	// Program is what roles are started from.
+	Program string
+	roles   []*Role
+	mounts  []string
 }
 
 // New returns a rig in which nothing runs yet.
@@ -42,7 +45,7 @@ func New(t testing.TB) *Rig {
 	if err = errors.Join(err, os.Chmod(dir, 0o711)); err != nil {
 		t.Fatal(err)
 	}
-	r := &Rig{T: t, Dir: dir}
+	r := &Rig{T: t, Dir: dir, Program: Berth}
 	t.Cleanup(r.cleanUp)
 	return r
 }
@@ -138,7 +141,7 @@ func (role *Role) Launch() {
 		role.rig.T.Fatal(err)
 	}
 	defer log.Close()
-	process, exited := exec.Command(Berth, role.Args...), make(chan struct{})
+	process, exited := exec.Command(role.rig.Program, role.Args...), make(chan struct{})
 	process.Stdout, process.Stderr = log, log
 	process.Env = append(os.Environ(), "AGENT_ONLY=private", "GORACE=atexit_sleep_ms=0")
 	if err := process.Start(); err != nil {
@@ -259,31 +262,14 @@ func (r *Rig) Apply(manifest string) {
 	r.Must("apply", "-f", r.Write("berth.yaml", strings.NewReplacer("$GAME", TestGame, "$WORLD", TestWorld, "$DIR", r.Dir).Replace(manifest)))
 }
 
-// Processes returns the pids of all live processes that descend from the rig's servers, by server.
-func (r *Rig) Processes() map[string][]int {
-	found := map[string][]int{}
-	entries, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, entry := range entries {
-		environment := readUnlogged(entry)
-		if _, rest, ok := bytes.Cut(environment, []byte("BERTH_SERVER_ID=")); ok && bytes.Contains(environment, []byte("HOME="+r.Dir+"/")) {
-			id, _, _ := bytes.Cut(rest, []byte{0})
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(entry)))
-			found[string(id)] = append(found[string(id)], pid)
-		}
+// SmallDisk makes the directory name a file system of its own, which a test can fill.
+func (r *Rig) SmallDisk(name string, mebibytes int) {
+	r.T.Helper()
+	if err := os.Mkdir(r.Path(name), 0o711); err != nil {
+		r.T.Fatal(err)
 	}
-	return found
-}
-
-// readUnlogged keeps a file out of the log by which "go test" caches its result. Going through that log for /proc takes it 20 s.
-func readUnlogged(path string) []byte {
-	descriptor, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	file := os.NewFile(uintptr(descriptor), path)
-	defer file.Close()
-	content, _ := io.ReadAll(file)
-	return content
+	Need(r.T, "the right to mount a tmpfs", syscall.Mount("tmpfs", r.Path(name), "tmpfs", 0, fmt.Sprintf("size=%dm,mode=711", mebibytes)) == nil)
+	r.mounts = append(r.mounts, r.Path(name))
 }
 
 func (r *Rig) cleanUp() {
@@ -316,10 +302,12 @@ func (r *Rig) cleanUp() {
 			r.T.Errorf("%s had a data race or a panic", role.Args[0])
 		}
 		if r.T.Failed() {
-			r.T.Logf("the log of %s:\n%s", filepath.Base(role.Data), output)
+			r.T.Logf("the end of the log of %s:\n%s", filepath.Base(role.Data), output[max(0, len(output)-maxLogShown):])
 		}
 	}
-	_ = syscall.Unmount(r.Path("up"), syscall.MNT_DETACH) // only the test of a full disk mounts anything
+	for _, mount := range r.mounts {
+		_ = syscall.Unmount(mount, syscall.MNT_DETACH) // the removal below fails if this has
+	}
 	if err := os.RemoveAll(r.Dir); err != nil {
 		r.T.Error(err)
 	}

@@ -66,12 +66,20 @@ func readConsole() {
 			return
 		case line != "save":
 			log.Println("console:", line)
-		case exists(failToSave) || os.WriteFile(saveFile, fmt.Append(nil, value.Load()), 0o600) != nil:
+		case exists(failToSave) || save() != nil:
 			log.Println("save failed")
 		default:
 			log.Println("saved")
 		}
 	}
+}
+
+// save leaves the old value whole if the disk is full or the process is killed.
+func save() error {
+	if err := os.WriteFile(saveFile+".new", fmt.Append(nil, value.Load()), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(saveFile+".new", saveFile)
 }
 
 func serveTCP(listener net.Listener) {
