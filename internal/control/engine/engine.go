@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/hosting"
@@ -74,6 +72,7 @@ type Engine struct {
 	grown chan struct{}
 
 	// These belong to the loop.
+	ids       ids
 	recovered bool
 	failing   bool
 }
@@ -102,6 +101,7 @@ func (e *Engine) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	e.ids.follow(snapshot.Records)
 	e.state, e.position, e.recovered = loaded, snapshot.Position, false
 	for _, observer := range e.observers {
 		observer.Loaded(loaded)
@@ -157,7 +157,7 @@ func (e *Engine) take(tx state.Tx, first job) (group []job, clients int, behind 
 func (e *Engine) runGroup(ctx context.Context, first job) []job {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	tx := state.Tx{State: e.state, Now: time.Now(), NewID: newID}
+	tx := state.Tx{State: e.state, Now: time.Now(), NewID: e.ids.next}
 	if !e.recovered {
 		_ = attempt(tx, func(tx state.Tx) error {
 			hosting.Recover(tx)
@@ -186,8 +186,6 @@ func (e *Engine) runGroup(ctx context.Context, first job) []job {
 	e.recovered = true
 	return group
 }
-
-func newID(prefix string) string { return prefix + "-" + uuid.Must(uuid.NewV7()).String() }
 
 // attempt runs one operation. A panic is a bug, but one that must not take the other players down.
 func attempt(tx state.Tx, run Operation) (err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/core/ticket"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -176,6 +178,28 @@ func TestUnderOverloadGamesGoFirstAndClientsAreRefusedEarly(t *testing.T) {
 		callers.Wait()
 		if err := e.Do(t.Context(), create("later")); err != nil {
 			t.Errorf("when the loop has caught up, a client got %v", err)
+		}
+	})
+}
+
+func TestIDsKeepTheirOrderWhenTheClockIsSetBack(t *testing.T) {
+	withEngine(t, func(t *testing.T, e *engine.Engine, s *faultyStore) {
+		const fromTheFuture = "tkt-7fffffff-ffff-7fff-8000-000000000000"
+		if err := e.Do(t.Context(), func(tx state.Tx) error {
+			tx.Tickets.Put(ticket.Ticket{Header: tx.Header(fromTheFuture, "p"), State: ticket.Searching})
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		next := engine.New(s)
+		if err := next.Load(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		go next.Run(t.Context())
+		ids := []string{fromTheFuture}
+		_ = next.Do(t.Context(), func(tx state.Tx) error { ids = append(ids, tx.NewID("tkt"), tx.NewID("tkt")); return nil })
+		if !slices.IsSorted(ids) || !strings.HasPrefix(ids[2], "tkt-80000000-0000-7001-") {
+			t.Errorf("got %v", ids)
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
-	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/tending"
@@ -40,7 +39,9 @@ func restartPlacements(tx state.Tx) {
 }
 
 func restartPlacement(tx state.Tx, p session.Placement) {
-	p.Deadline = moment.Later(p.Deadline, tx.Now.Add(p.Timeout))
+	if p.Deadline = tx.Now.Add(p.Timeout); p.CreatedAt.After(tx.Now) {
+		p.CreatedAt = tx.Now // the clock has been set back
+	}
 	tx.Placements.Put(p)
 }
 
@@ -100,7 +101,7 @@ func postponeDeadlines(tx state.Tx, node string, outage time.Duration) {
 	}
 	for s := range tx.TimedSessions.All(node) {
 		if !s.EndBy.IsZero() {
-			s.EndBy = s.EndBy.Add(min(max(outage, 0), tx.Now.Sub(s.CreatedAt)))
+			s.EndBy = tx.Now.Add(min(s.EndBy.Sub(tx.Now)+max(outage, 0), s.TimeLimit))
 			tx.Sessions.Put(s)
 		}
 	}
@@ -117,16 +118,16 @@ func restartWaits(tx state.Tx, server fleet.Server) {
 	}
 	for seat := range tx.TakenSeats.All(s.ID) {
 		if seat.State == session.SeatReserved {
-			seat.AcceptBy = moment.Later(seat.AcceptBy, tx.Now.Add(s.SeatTimeout))
+			seat.AcceptBy = tx.Now.Add(s.SeatTimeout)
 			tx.Seats.Put(seat)
 		}
 	}
 	if !s.AckBy.IsZero() {
-		s.AckBy = moment.Later(s.AckBy, tx.Now.Add(s.AckTimeout))
+		s.AckBy = tx.Now.Add(s.AckTimeout)
 		tx.Sessions.Put(s)
 	}
 	if !s.JoinBy.IsZero() {
-		s.JoinBy = moment.Later(s.JoinBy, tx.Now.Add(s.JoinTimeout))
+		s.JoinBy = tx.Now.Add(s.JoinTimeout)
 		tx.Sessions.Put(s)
 	}
 }

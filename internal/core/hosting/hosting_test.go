@@ -150,3 +150,33 @@ func TestAWaitingPlacementFailsWhenItsFleetNoLongerFits(t *testing.T) {
 	w.Require(w.apply("", "max: 0\nseats: 8") == nil, "apply")
 	w.Require(strings.Contains(coretest.Find[session.Placement](w.Control, id).Reason, "between 1 and 8"), "%+v", coretest.Find[session.Placement](w.Control, id))
 }
+
+func TestAClockThatIsSetBackProlongsNoWait(t *testing.T) {
+	w := oneNode(t, "timeLimit: 5m")
+	hosted := w.host()
+	seats, _ := w.reserve(hosted.ID, "alice", "bob")
+	w.Must(func(tx state.Tx) error { _, err := hosting.Accept(tx, seats[1], "", ""); return err })
+	waiting, _ := w.place(backend, hosting.Request{Timeout: time.Minute})
+	w.Now = w.Now.Add(-time.Hour)
+	w.RestartControl()
+	w.Connect("n")
+	w.Pass(61*time.Second, nil)
+	w.Require(coretest.Find[session.Seat](w.Control, seats[0].ID).State == session.SeatTimedOut, "the seat stayed")
+	w.Require(coretest.Find[session.Placement](w.Control, waiting).State == session.TimedOut, "the placement stayed")
+	w.Require(coretest.Find[session.Session](w.Control, hosted.ID).State == session.Active, "the session ended early")
+	w.Pass(4*time.Minute, nil)
+	w.Require(coretest.Find[session.Session](w.Control, hosted.ID).State != session.Active, "the session outlasted its limit")
+}
+
+func TestAClockThatIsSetBackProlongsNoCrashLoop(t *testing.T) {
+	w := oneNode(t, "")
+	w.place(backend, hosting.Request{})
+	w.Pass(time.Second, func(seen *exchange.Observed) { seen.Exit, seen.Crashed = &fleet.Exit{Code: 1}, true })
+	w.Require(len(coretest.All[fleet.Fleet](w.Control)[0].Crashes) == 1, "there is no crash loop")
+	w.Now = w.Now.Add(-time.Hour)
+	w.RestartControl()
+	w.Connect("n")
+	id, _ := w.place(backend, hosting.Request{})
+	w.Pass(5*time.Second, coretest.Behave)
+	w.Require(coretest.Find[session.Placement](w.Control, id).State == session.Fulfilled, "no server was started")
+}

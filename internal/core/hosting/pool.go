@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
 )
@@ -184,7 +185,7 @@ func (p pool) freeSlots(node *fleet.Node) int {
 
 func (p pool) backsOff(node *fleet.Node) bool {
 	loop, ok := p.fleet.Crashes[node.ID]
-	return ok && p.tx.Now.Before(loop.RetryAt())
+	return ok && moment.Within(loop.At, p.tx.Now, loop.RetryAt().Sub(loop.At))
 }
 
 func (p pool) atMax() bool { return p.tx.ServersByFleet.Count(p.fleet.ID) >= p.fleet.Spec.Max }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/core/fleet"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/state"
 )
 
@@ -55,7 +56,7 @@ func (p pool) isFull(region string, version fleet.Fleet) bool {
 // scaleDown keeps the oldest ready spares of a revision, then the oldest that are starting. A packed fleet keeps those beside the most sessions.
 func (p pool) scaleDown(region, revision string, wanted int) {
 	mayGo := func(spare *fleet.Server) bool {
-		lingers := spare.Hosted > 0 && p.tx.Now.Sub(spare.ReadyAt) < reuseLinger
+		lingers := spare.Hosted > 0 && moment.Within(spare.ReadyAt, p.tx.Now, reuseLinger)
 		return !lingers && spare.Revision == revision && !p.isTrial(*spare) && isHeard(p.tx, spare.Node)
 	}
 	spares, kept := slices.Collect(p.tx.Spares.Where(state.Pair{p.fleet.ID, region}, mayGo)), 0

@@ -14,7 +14,6 @@ import (
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/manifest"
 	"github.com/berth/berth/internal/core/match"
-	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
@@ -198,8 +197,14 @@ func Recover(tx state.Tx) {
 		m.ResumedAt = tx.Now
 		tx.Matchmakers.Put(m)
 		for proposal := range tx.Proposals.All(m.ID) {
-			offer(tx, proposal, moment.Later(proposal.AcceptBy, tx.Now.Add(time.Duration(m.Spec.AcceptTimeout))))
+			offer(tx, proposal, tx.Now.Add(time.Duration(m.Spec.AcceptTimeout)))
 		}
+	}
+	// The clock has been set back.
+	for t := range tx.Tickets.Where(func(t *ticket.Ticket) bool { return t.CreatedAt.After(tx.Now) }) {
+		t.CreatedAt = tx.Now
+		t.Version++
+		tx.Tickets.Put(t)
 	}
 }
 

@@ -62,7 +62,10 @@ func (l *lobby) call(action exchange.Action, room exchange.Room) (result exchang
 }
 
 func TestAnOutageTimesOutNoTicketAndNoOffer(t *testing.T) {
-	for name, outage := range map[string]func(*lobby){"killed": func(l *lobby) { l.RestartControl() }, "paused": func(*lobby) {}} {
+	for name, outage := range map[string]func(*lobby){
+		"killed": func(l *lobby) { l.RestartControl() }, "paused": func(*lobby) {},
+		"killed, and its clock set back": func(l *lobby) { l.Now = l.Now.Add(-2 * time.Hour); l.RestartControl() },
+	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLobby(t, "acceptTimeout: 4s,")
 			offered, alone := l.queue("a", "b"), l.queue("c")

@@ -210,6 +210,7 @@ func (a *Agent) adoptAll(ctx context.Context) error {
 			return fmt.Errorf("adopt server %s: %w", id, err)
 		}
 		s.note(func(r *record) {
+			r.anchor(time.Now())
 			r.spareFromLateKill()
 			if r.Connected {
 				r.turnDeaf(fleet.StopOutdated)

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/session"
 )
 
@@ -111,6 +112,14 @@ func (r *record) requestStop(cause fleet.StopCause, message string, within time.
 	at := time.Now().Add(within)
 	if r.Exit == nil && (r.Stop == nil || at.Before(r.Stop.At.Add(-sameTime))) {
 		r.Stop = &fleet.Stop{Cause: cause, Message: message, At: at}
+	}
+}
+
+// anchor makes the times of a record that was read from disk independent of the wall clock.
+func (r *record) anchor(now time.Time) {
+	r.WaitingSince, r.DisownedAt = moment.Past(r.WaitingSince, now), moment.Past(r.DisownedAt, now)
+	if r.Stop != nil {
+		r.Stop = &fleet.Stop{Cause: r.Stop.Cause, Message: r.Stop.Message, At: moment.Anchor(r.Stop.At, now)}
 	}
 }
 

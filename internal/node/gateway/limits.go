@@ -50,8 +50,12 @@ type bucket struct {
 }
 
 func (b *bucket) take(r rate, now time.Time) bool {
+	refill := time.Duration(r.burst) * r.interval
+	if b.FullAt.Sub(now) > refill {
+		b.FullAt = now.Add(refill) // it was handed over, and the clock set back
+	}
 	fullAt := moment.Later(b.FullAt, now).Add(r.interval)
-	if fullAt.Sub(now) > time.Duration(r.burst)*r.interval {
+	if fullAt.Sub(now) > refill {
 		return false
 	}
 	b.FullAt = fullAt

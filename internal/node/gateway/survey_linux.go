@@ -89,6 +89,7 @@ func (r *relay) attend() {
 
 func (w *route) survey() Survey {
 	now := w.relay.now
+	w.anchor(now)
 	survey := Survey{At: now, LastTraffic: w.LastTraffic, Refused: maps.Clone(w.Refused)}
 	if w.DoubtUntil.After(now) {
 		survey.LiveUntil = w.DoubtUntil
@@ -107,16 +108,22 @@ func (w *route) survey() Survey {
 		survey.Flows = append(survey.Flows, f.record())
 		survey.LastTraffic, survey.LiveUntil = moment.Later(survey.LastTraffic, f.twoWay()), moment.Later(survey.LiveUntil, f.liveUntil())
 	}
+	survey.LastTraffic, survey.LiveUntil = moment.Past(survey.LastTraffic, now), moment.Anchor(survey.LiveUntil, now)
 	return survey
+}
+
+// anchor makes the route's times comparable with those of the agent, which has only the wall clock in common with the gateway.
+func (w *route) anchor(now time.Time) {
+	w.LastArrival, w.LastTraffic = moment.Past(w.LastArrival, now), moment.Past(w.LastTraffic, now)
 }
 
 func (w *route) hush(since time.Time) bool {
 	now := w.relay.now
-	if w.DoubtUntil.After(now) || w.LastArrival.After(since) || w.LastTraffic.After(since) {
+	if w.anchor(now); w.DoubtUntil.After(now) || w.LastArrival.After(since) || w.LastTraffic.After(since) {
 		return false
 	}
 	for _, f := range w.flows() {
-		if until := f.liveUntil(); !f.Record.Query && (until.After(now) || until.After(since.Add(w.Window))) {
+		if until := moment.Anchor(f.liveUntil(), now); !f.Record.Query && (until.After(now) || until.After(since.Add(w.Window))) {
 			return false
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/core/world"
 	"github.com/berth/berth/internal/disk"
@@ -76,6 +77,7 @@ func (t *tender) load(ctx context.Context) (known bool, err error) {
 		return false, err
 	}
 	t.stored = t.wish
+	t.anchor(time.Now())
 	t.adopt()
 	if t.Process == nil {
 		return true, nil
@@ -86,6 +88,14 @@ func (t *tender) load(ctx context.Context) (known bool, err error) {
 		return true, nil
 	}
 	return true, err
+}
+
+// anchor brings the times that decide on sleep and retries in line with the wall clock, which may have been stepped since they were taken.
+func (t *tender) anchor(now time.Time) {
+	t.AwakeSince, t.RousedAt, t.roster.LastActivity = moment.Past(t.AwakeSince, now), moment.Past(t.RousedAt, now), moment.Past(t.roster.LastActivity, now)
+	if t.RetryAt = moment.Anchor(t.RetryAt, now); t.RetryAt.Sub(now) > world.RestartDelay(t.Failures) {
+		t.RetryAt = now
+	}
 }
 
 // storeWish writes the wish if it has changed. Control repeats a backup or a restore that is still wanted, so those are left out.

@@ -56,7 +56,7 @@ func (t *tender) stepAwake() time.Duration {
 	t.watch.idleCheckAt = time.Now().Add(time.Second)
 	occupancy, at, err := t.occupancy()
 	if due := t.Desired.Spec.Sleep.Due(occupancy, at); err == nil && due.After(at) {
-		t.watch.idleCheckAt = due
+		t.watch.idleCheckAt = time.Now().Add(due.Sub(at))
 	} else if err == nil {
 		_ = t.fallAsleep(at) // the status says why not
 	}
@@ -79,6 +79,7 @@ func (t *tender) checkHealth() bool {
 func (t *tender) occupancy() (world.Occupancy, time.Time, error) {
 	t.roster.CatchUp()
 	survey, err := t.survey()
+	t.anchor(time.Now())
 	return world.Occupancy{
 		AwakeSince: t.AwakeSince, LastActivity: moment.Later(moment.Later(survey.LastTraffic, t.roster.LastActivity), t.RousedAt),
 		LiveUntil: survey.LiveUntil, Players: t.roster.Confirmed(survey.Flows),
