@@ -140,7 +140,7 @@ func (s *site) unrest() string {
 		}
 	}
 	for _, w := range s.worlds() {
-		if w.State != "asleep" || w.Pending {
+		if w.Spec = nil; w.State != "asleep" || w.Pending {
 			return fmt.Sprint(w)
 		}
 	}

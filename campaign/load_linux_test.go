@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -44,15 +45,16 @@ func (s *site) startLoad(seed uint64, pause time.Duration) (stop func()) {
 
 // insist repeats a call until Berth has answered it, as a backend with a key does. It returns Berth's refusal, if any.
 func insist[R any](ctx context.Context, s *site, what string, call func() (R, error)) (R, error) {
-	for {
+	for last := error(nil); ; {
 		reply, err := call()
 		if err == nil || client.Reason(err) != "" && connect.CodeOf(err) != connect.CodeUnavailable {
 			return reply, err
 		}
 		if ctx.Err() != nil {
-			s.violate(endless, "%s has not ended: %v", what, err)
+			s.violate(endless, "%s has not ended: %v", what, cmp.Or(last, err))
 			return reply, err
 		}
+		last = err
 		time.Sleep(20 * time.Millisecond)
 	}
 }
@@ -330,16 +332,19 @@ func (s *site) backUp(ctx context.Context, world string) string {
 
 func (s *site) move(ctx context.Context, w *berthv1.World, backup string) {
 	request := &berthv1.RestoreWorldRequest{Name: w.Name, Backup: backup, Node: map[string]string{"a": "b", "b": "a"}[w.Node], Purge: true}
-	// A repeat of it is refused while the move is under way.
-	_, _ = insist(ctx, s, "starting a move", func() (*berthv1.RestoreWorldResponse, error) { return s.operator.RestoreWorld(ctx, request) })
-	moved, _ := insist(ctx, s, "the move of "+w.Name, func() (*berthv1.World, error) {
+	// A repeat is refused while the move is under way. One that has failed says so, and is tried again.
+	_, _ = insist(ctx, s, "the move of "+w.Name, func() (*berthv1.RestoreWorldResponse, error) {
 		response, err := s.operator.GetWorld(ctx, &berthv1.GetWorldRequest{Name: w.Name})
-		if response.GetWorld().GetPending() {
-			err = fmt.Errorf("it is %v", response)
+		switch now := response.GetWorld(); {
+		case err != nil:
+			return nil, err
+		case now.Pending:
+		case now.Node == request.Node && now.LastRestore.GetError() == "":
+			s.count("moves of worlds")
+			return nil, nil
+		default:
+			_, err = s.operator.RestoreWorld(ctx, request)
 		}
-		return response.GetWorld(), err
+		return nil, fmt.Errorf("it is %s on %s: %s; %s", response.World.State, response.World.Node, response.World.Reason, fmt.Sprint(err))
 	})
-	if moved.GetNode() == request.Node {
-		s.count("moves of worlds")
-	}
 }

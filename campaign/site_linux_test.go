@@ -49,11 +49,11 @@ const manifest = `
 {kind: Matchmaker, name: lonely, fleet: duel, rules: ./crowd.json, timeout: 1s}
 ---
 {kind: Game, name: world, command: [$WORLD, '-listen={{bind}}:{{port.game}}'], ports: {game: both}, ready: {log: is up}, logs: {size: 64KiB, files: 2},
- save: {console: [save], done: ^saved$, failed: ^save failed$}, stop: {console: [quit]}}
+ save: {console: [save], done: ^saved$, failed: ^save failed$, timeout: 5s}, stop: {console: [quit]}}
 ---
-{kind: World, name: freeze, game: world, ports: {game: %d}, sleep: {mode: freeze, after: 100ms}}
+{kind: World, name: freeze, game: world, ports: {game: %d}, sleep: {mode: freeze, after: 100ms, traffic: 1s}}
 ---
-{kind: World, name: stop, game: world, ports: {game: %d}, sleep: {mode: stop, after: 100ms}}
+{kind: World, name: stop, game: world, ports: {game: %d}, sleep: {mode: stop, after: 100ms, traffic: 1s}}
 `
 
 const rules = `{"ruleLanguageVersion": "1.0", "teams": [{"name": "side", "minPlayers": %d, "maxPlayers": %[1]d, "quantity": 2}]}`
