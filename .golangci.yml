@@ -70,7 +70,7 @@ linters:
           deny:
             - {pkg: github.com/berth/berth, desc: lan needs nothing else of Berth}
         below-the-roles:
-          files: ["$all", "!**/cmd/**", "!**/internal/cli/**", "!**/internal/control/**", "!**/internal/node/**", "!**/bench/**", "!**/campaign/**"]
+          files: ["$all", "!**/cmd/**", "!**/internal/cli/**", "!**/internal/control/**", "!**/internal/node/**", "!**/bench/**", "!**/campaign/**", "!**/e2e/released_linux_test.go"]
           deny:
             - {pkg: github.com/berth/berth/internal/control, desc: only cli puts roles together}
             - {pkg: github.com/berth/berth/internal/node, desc: only cli puts roles together}

@@ -49,8 +49,11 @@ type awsRig struct {
 
 func awsUp(t *testing.T, protocol string, options ...func(*gamelift.Options)) awsRig {
 	r := newRig(t)
-	up := r.Up("--region", "eu")
-	return awsRig{r, up, t.Context(), gamelift.New(gamelift.Options{
+	return awsOn(r, r.Up("--region", "eu"), protocol, options...)
+}
+
+func awsOn(r rig, up *testrig.Role, protocol string, options ...func(*gamelift.Options)) awsRig {
+	return awsRig{r, up, r.t.Context(), gamelift.New(gamelift.Options{
 		BaseEndpoint: new(r.Env[envfile.AWSEndpoint]), Region: r.Env[envfile.AWSRegion], Credentials: awsKeys(r.Env),
 		Retryer: aws.NopRetryer{}, HTTPClient: awsProtocol(protocol),
 	}, append(options, awsProtocols[protocol])...)}
