@@ -101,11 +101,25 @@ func flatOut(callers int, span time.Duration, call func(caller int)) int {
 	return int(made.Load())
 }
 
-// cost returns how many operations a second work makes, and the processor time that the processes spend on each, in µs.
-func cost(work func() (operations int), pids ...int) (rate, micros float64) {
-	before, start := processorTime(pids...), time.Now()
+// costs returns how many operations a second work makes, and the processor time that each group of processes spends on one, in µs.
+func costs(work func() (operations int), groups ...[]int) (rate float64, micros []float64) {
+	before := make([]time.Duration, len(groups))
+	for i, pids := range groups {
+		before[i] = processorTime(pids...)
+	}
+	start := time.Now()
 	operations := float64(work())
-	return operations / time.Since(start).Seconds(), float64((processorTime(pids...) - before).Microseconds()) / operations
+	rate = operations / time.Since(start).Seconds()
+	for i, pids := range groups {
+		micros = append(micros, float64((processorTime(pids...)-before[i]).Microseconds())/operations)
+	}
+	return rate, micros
+}
+
+// cost is costs for one group.
+func cost(work func() (operations int), pids ...int) (rate, micros float64) {
+	rate, each := costs(work, pids)
+	return rate, each[0]
 }
 
 // paced makes rate calls a second of each kind, whether or not earlier ones have been answered, and times each from when it was due.

@@ -29,7 +29,7 @@ const (
 )
 
 // kubeUpdates starts an API server. The result measures its plain updates of a small custom resource, of which Agones needs at least one to allocate a server.
-func kubeUpdates(b *testing.B) (measure func() (rate, micros float64)) {
+func kubeUpdates(b *testing.B) (measure func() (rate float64, serverAndClient []float64)) {
 	const callers, path = 32, "/apis/bench.test/v1/namespaces/default/servers"
 	type object = map[string]any
 	testrig.NeedKubernetes(b)
@@ -44,33 +44,36 @@ func kubeUpdates(b *testing.B) (measure func() (rate, micros float64)) {
 			return status == http.StatusCreated && json.Unmarshal(reply, &servers[i]) == nil
 		})
 	}
-	return func() (rate, micros float64) {
-		return cost(func() int {
+	return func() (float64, []float64) {
+		return costs(func() int {
 			return flatOut(callers, rateSpan, func(i int) {
 				servers[i]["session"] = rand.Text()
 				k.Do("PUT", fmt.Sprint(path, "/s", i), servers[i], &servers[i])
 			})
-		}, k.PIDs...)
+		}, k.PIDs, []int{os.Getpid()})
 	}
 }
 
 // BenchmarkPlacementRate has 256 callers place sessions as fast as they are answered, in turns with the updates of a Kubernetes API server.
 // In "sustained", matches end at once, so each placement also pays for its session's end and its server's next ready.
-// In "burst", 4,000 warm servers are taken and stay busy, which is all that an allocation does. Only "processes" has real ones.
+// In "burst", 2,000 warm servers are taken and stay busy, which is all that an allocation does. Only "processes" has real ones.
 func BenchmarkPlacementRate(b *testing.B) {
 	const callers, nodes = 256, 4
 	peer := kubeUpdates(b)
-	compare := func(b *testing.B, control *testrig.Role, prepare func(), work func() int) {
+	compare := func(b *testing.B, control *testrig.Role, swarm []int, prepare func(), work func() int) {
 		reportTurns(b, rateTurns, func() figures {
 			prepare()
-			peerRate, peerMicros := peer()
-			rate, micros := cost(work, control.PID())
-			return figures{"placements/s": rate, "control-µs": micros, "kube-updates/s": peerRate, "kube-µs": peerMicros, "rate/kube": rate / peerRate}
+			peerRate, peerCosts := peer()
+			rate, spent := costs(work, []int{control.PID()}, []int{os.Getpid()}, swarm)
+			return figures{
+				"placements/s": rate, "control-µs": spent[0], "load-µs": spent[1], "nodes-µs": spent[2],
+				"kube-updates/s": peerRate, "kube-µs": peerCosts[0], "kube-load-µs": peerCosts[1], "rate/kube": rate / peerRate,
+			}
 		})
 	}
-	sustain := func(b *testing.B, r *testrig.Rig, control *testrig.Role, servers int) {
+	sustain := func(b *testing.B, r *testrig.Rig, control *testrig.Role, swarm []int, servers int) {
 		asBackend(r)
-		compare(b, control, func() { awaitReady(r, servers) }, func() int {
+		compare(b, control, swarm, func() { awaitReady(r, servers) }, func() int {
 			return flatOut(callers, rateSpan, func(int) { place(b, r.Client, rand.Text()) })
 		})
 	}
@@ -78,9 +81,9 @@ func BenchmarkPlacementRate(b *testing.B) {
 		const servers = 400
 		r := testrig.New(b)
 		control := r.Control()
-		startSwarm(r, nodes, servers/nodes)
+		swarm := startSwarm(r, nodes, servers/nodes)
 		r.Apply(simulatedFleet(servers, servers, 0))
-		sustain(b, r, control, servers)
+		sustain(b, r, control, swarm, servers)
 	})
 	b.Run("processes", func(b *testing.B) {
 		const servers = 64
@@ -88,16 +91,16 @@ func BenchmarkPlacementRate(b *testing.B) {
 		control := r.Control()
 		r.Agent("node", "eu")
 		r.Apply(instantFleet(servers))
-		sustain(b, r, control, servers)
+		sustain(b, r, control, nil, servers)
 	})
 	b.Run("burst", func(b *testing.B) {
-		const servers = 4000
+		const servers = 2000
 		r := testrig.New(b)
 		control := r.Control()
-		startSwarm(r, nodes, servers/nodes)
-		r.Apply(simulatedFleet(servers, servers, 2*rateSpan))
+		swarm := startSwarm(r, nodes, servers/nodes)
+		r.Apply(simulatedFleet(servers, servers, rateSpan))
 		asBackend(r)
-		compare(b, control, func() { awaitReady(r, servers) }, func() int {
+		compare(b, control, swarm, func() { awaitReady(r, servers) }, func() int {
 			inParallel(callers, servers, func(int) { place(b, r.Client, rand.Text()) })
 			return servers
 		})

@@ -173,6 +173,7 @@ func BenchmarkWake(b *testing.B) {
 			b.ReportMetric(quantile(relayed, 1), "worst-wake-ms")
 			b.ReportMetric(quantile(waits, 0.5), "held-ms")
 			b.ReportMetric(quantile(thawed, 0.5), "bare-thaw-ms")
+			b.ReportMetric(quantile(relayed, 0.5)-quantile(thawed, 0.5), "added-ms")
 			b.ReportMetric(quantile(booted, 0.5), "boot-ms")
 			b.ReportMetric(quantile(relayed, 0.5)/quantile(booted, 0.5), "x-boot")
 		})
