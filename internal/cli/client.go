@@ -44,10 +44,10 @@ func (c clientCommand) build() *cobra.Command {
 	if c.complete == nil {
 		command.ValidArgsFunction = cobra.NoFileCompletions
 	}
-	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	command.Flags().String("project", "", "act in this `PROJECT` (default: BERTH_PROJECT, or the token's own)")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		asJSON, err := isJSON(*output)
+		asJSON, err := wantsJSON(command)
 		if err != nil {
 			return err
 		}
@@ -71,14 +71,6 @@ func (c clientCommand) build() *cobra.Command {
 		return c.run(invocation{ctx: ctx, args: args, json: asJSON, Client: berth})
 	}
 	return command
-}
-
-// isJSON reads the value of --output.
-func isJSON(format string) (bool, error) {
-	if !strings.EqualFold(format, "text") && !strings.EqualFold(format, "json") {
-		return false, usagef("there is no output format %s; choose from text, json", words.Quote(format))
-	}
-	return strings.EqualFold(format, "json"), nil
 }
 
 func connectClient(command *cobra.Command) (*client.Client, error) {

@@ -111,10 +111,8 @@ func (d *demoRun) run(ctx context.Context) (err error) {
 		return cause
 	}
 	d.say("")
-	for _, line := range summary.Lines() {
-		if err := printLine("%s", line); err != nil {
-			return err
-		}
+	if err := printLines(summary.Lines()); err != nil {
+		return err
 	}
 	if d.duration > 0 && summary.Played() == 0 {
 		return fmt.Errorf("no match was played within --duration %s", d.duration)

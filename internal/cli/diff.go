@@ -26,10 +26,8 @@ func showDifference(in invocation, manifests []*berthv1.Manifest) error {
 		return printJSONArray(response.GetResults())
 	}
 	for _, result := range response.GetResults() {
-		for _, line := range differenceLines(result) {
-			if err := printLine("%s", line); err != nil {
-				return err
-			}
+		if err := printLines(differenceLines(result)); err != nil {
+			return err
 		}
 	}
 	progress("This was a dry run: nothing was changed.")

@@ -16,9 +16,9 @@ func doctorCommand() *cobra.Command {
 			"Run it as the user, and in the kind of service, that runs the agent: control groups differ between them.",
 		Args: takes(0, 0),
 	}
-	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
-	command.RunE = func(*cobra.Command, []string) error {
-		asJSON, err := isJSON(*output)
+	addOutputFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		asJSON, err := wantsJSON(command)
 		if err != nil {
 			return err
 		}

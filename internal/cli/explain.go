@@ -24,12 +24,7 @@ func explainCommand() *cobra.Command {
 			if in.json {
 				return printJSON(response)
 			}
-			for _, line := range explanationLines(response) {
-				if err := printLine("%s", line); err != nil {
-					return err
-				}
-			}
-			return nil
+			return printLines(explanationLines(response))
 		},
 	}.build()
 }

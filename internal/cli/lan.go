@@ -40,11 +40,11 @@ type lanFlags struct {
 
 // runWith adds the flags to command, and has it call run with a context that a signal ends.
 func (f *lanFlags) runWith(command *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
-	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	command.Flags().StringVar(&f.protocol, "protocol", "", "the `NAME` of the game and its version; only those with the same one meet")
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if f.json, err = isJSON(*output); err != nil {
+		if f.json, err = wantsJSON(command); err != nil {
 			return err
 		}
 		// Chat needs no large buffers.

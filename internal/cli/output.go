@@ -14,12 +14,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/berth/berth/internal/core/game"
+	"github.com/berth/berth/internal/core/words"
 )
 
 // printable writes out whatever could move the cursor or reorder text, so that a player's name or chat stays text.
@@ -43,6 +45,15 @@ func progress(format string, args ...any) {
 func printLine(format string, args ...any) error {
 	_, err := fmt.Fprintln(os.Stdout, printable(fmt.Sprintf(format, args...)))
 	return err
+}
+
+func printLines(lines []string) error {
+	for _, line := range lines {
+		if err := printLine("%s", line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // printLabelled prints each value that is not empty behind its label.
@@ -201,3 +212,16 @@ func address(host string, ports map[string]int32) string {
 func number(n int32) string { return strconv.Itoa(int(n)) }
 
 func byteSize(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func addOutputFlag(command *cobra.Command) {
+	command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
+}
+
+// wantsJSON reads the flag that addOutputFlag has added.
+func wantsJSON(command *cobra.Command) (bool, error) {
+	format := command.Flag("output").Value.String()
+	if !strings.EqualFold(format, "text") && !strings.EqualFold(format, "json") {
+		return false, usagef("there is no output format %s; choose from text, json", words.Quote(format))
+	}
+	return strings.EqualFold(format, "json"), nil
+}

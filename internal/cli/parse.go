@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,9 +20,9 @@ import (
 
 // parseOptions are the flags of "berth logs parse".
 type parseOptions struct {
-	game, times, date, output string
-	manifests                 []string
-	leaveOpen, raw            bool
+	game, times, date string
+	manifests         []string
+	leaveOpen, raw    bool
 }
 
 func parseCommand() *cobra.Command {
@@ -38,14 +39,15 @@ func parseCommand() *cobra.Command {
 	flags.StringVar(&options.date, "date", "", "the log's first day, as `YYYY-MM-DD`, for a game that prints times without a date")
 	flags.BoolVar(&options.leaveOpen, "leave-open", false, "the log is still being written, so its end ends no session")
 	flags.BoolVar(&options.raw, "raw", false, "every line is the game's own, even if it starts like one that Berth has stamped")
-	flags.StringVarP(&options.output, "output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	flags.String("project", "", "look for the game in this `PROJECT` (default: BERTH_PROJECT, or the token's own)")
 	return command
 }
 
 func (o parseOptions) run(command *cobra.Command, path string) error {
+	asJSON, formatErr := wantsJSON(command)
 	state, err := o.check(path)
-	if err != nil {
+	if err := cmp.Or(formatErr, err); err != nil {
 		return err
 	}
 	template, err := o.template(command)
@@ -69,7 +71,7 @@ func (o parseOptions) run(command *cobra.Command, path string) error {
 	}
 	stays := found.byStart()
 	remarkOn(stays, state.Skipped(), lines)
-	if strings.EqualFold(o.output, "json") {
+	if asJSON {
 		return printStaysAsJSON(stays)
 	}
 	return printStays(stays)
@@ -79,12 +81,9 @@ func (o parseOptions) run(command *cobra.Command, path string) error {
 func (o parseOptions) check(path string) (gamelog.State, error) {
 	inputs := append([]string{path, o.times}, o.manifests...)
 	date, err := time.Parse(time.DateOnly, o.date)
-	_, formatErr := isJSON(o.output)
 	switch {
 	case o.game == "":
 		err = usagef("--game NAME is required; the presets are %s", strings.Join(words.Keys(manifest.PresetTemplates()), ", "))
-	case formatErr != nil:
-		err = formatErr
 	case len(slices.DeleteFunc(inputs, func(input string) bool { return input != "-" })) > 1:
 		err = usagef("only one file can be standard input")
 	case o.date == "":

@@ -18,13 +18,12 @@ func rulesCommand() *cobra.Command {
 }
 
 func rulesCheckCommand() *cobra.Command {
-	var output string
 	command := &cobra.Command{
 		Use: "check FILE...", Short: "Report what is wrong with rule sets, and what can never match", Args: takes(1, -1),
 		Example: "  berth rules check duel.json\n  berth rules check -o json rules/*.json",
-		RunE:    func(_ *cobra.Command, paths []string) error { return checkRuleSets(paths, output) },
+		RunE:    checkRuleSets,
 	}
-	command.Flags().StringVarP(&output, "output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	return command
 }
 
@@ -56,8 +55,8 @@ type checkedStage struct {
 	Changes []string `json:"changes"`
 }
 
-func checkRuleSets(paths []string, output string) error {
-	asJSON, err := isJSON(output)
+func checkRuleSets(command *cobra.Command, paths []string) error {
+	asJSON, err := wantsJSON(command)
 	if err != nil {
 		return err
 	}
@@ -122,7 +121,7 @@ func (c checkedRuleSet) print() error {
 	for _, stage := range c.Stages[1:] {
 		lines = append(lines, fmt.Sprintf("  after %s: %s", inSeconds(stage.After), abridged(stage.Changes)))
 	}
-	return printAllLines(lines...)
+	return printLines(lines)
 }
 
 func countOf(count int, thing string) string {
@@ -138,15 +137,6 @@ func abridged(items []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 	}
 	return strings.Join(items, ", ")
-}
-
-func printAllLines(lines ...string) error {
-	for _, line := range lines {
-		if err := printLine("%s", line); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // readRuleSet also shows the findings. A file that cannot be read is one of them.

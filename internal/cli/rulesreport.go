@@ -95,7 +95,7 @@ func (r simulationReport) print() error {
 			lines = append(lines, fmt.Sprintf("  %s: %d waiting, %d timed out", rule.Rule, rule.Waiting, rule.TimedOut), "    for example, "+rule.Example)
 		}
 	}
-	return printAllLines(lines...)
+	return printLines(lines)
 }
 
 func (r simulationReport) matchLines() []string {

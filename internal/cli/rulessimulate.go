@@ -17,11 +17,11 @@ import (
 
 // simulateOptions are the flags of "berth rules simulate". A zero leaves the choice to the rule set.
 type simulateOptions struct {
-	tickets, timeout, output string
-	attributes, regions      []string
-	players                  int
-	rate, parties            float64
-	seed                     uint64
+	tickets, timeout    string
+	attributes, regions []string
+	players             int
+	rate, parties       float64
+	seed                uint64
 }
 
 func rulesSimulateCommand() *cobra.Command {
@@ -41,12 +41,12 @@ func rulesSimulateCommand() *cobra.Command {
 	flags.StringArrayVar(&options.attributes, "attribute", nil, "draw an attribute as `NAME=HOW`: normal(1500,300), uniform(1,10), choice(tank:1,dps:3) or some(dust:0.8,ice:0.3); may be repeated")
 	flags.StringSliceVar(&options.regions, "regions", nil, "the `REGIONS` that can host a match, with commas between (default: any)")
 	flags.StringVar(&options.timeout, "timeout", "", "a ticket gives up after this `DURATION` (default: none with --tickets, else long enough for every expansion)")
-	flags.StringVarP(&options.output, "output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	return command
 }
 
 func (o simulateOptions) run(command *cobra.Command, path string) error {
-	asJSON, err := isJSON(o.output)
+	asJSON, err := wantsJSON(command)
 	if err != nil {
 		return err
 	}

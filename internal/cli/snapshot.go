@@ -54,9 +54,9 @@ func backupCommand() *cobra.Command {
 		Example: "  berth backup berth-$(date +%F).tar.gz",
 		Args:    takes(1, 1),
 	}
-	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		asJSON, err := isJSON(*output)
+		asJSON, err := wantsJSON(command)
 		if err != nil {
 			return err
 		}
@@ -164,9 +164,9 @@ func restoreCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	dataDir, storeURL := addDataFlag(command), addStoreFlag(command)
-	output := command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")
+	addOutputFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		asJSON, formatErr := isJSON(*output)
+		asJSON, formatErr := wantsJSON(command)
 		url, err := storeURL()
 		if err := cmp.Or(formatErr, err); err != nil {
 			return err
