@@ -15,8 +15,7 @@ import (
 )
 
 func auditCommand() *cobra.Command {
-	const pageSize = 1000
-	request := &berthv1.ListAuditEntriesRequest{Page: &berthv1.Page{NewestFirst: true, Size: pageSize}}
+	request := &berthv1.ListAuditEntriesRequest{Page: &berthv1.Page{NewestFirst: true}}
 	var limit int
 	command := clientCommand{
 		use: "audit", short: "List what operators have done", args: takes(0, 0), waits: true,
@@ -31,16 +30,12 @@ func auditCommand() *cobra.Command {
 			return nil
 		},
 		run: func(in invocation) error {
-			var entries []*berthv1.AuditEntry
-			for more := true; more; more = request.GetPage().GetToken() != "" && len(entries) != limit {
-				if limit > 0 {
-					request.Page.Size = int32(min(pageSize, limit-len(entries)))
-				}
+			entries, err := readPages(request.Page, limit, func() ([]*berthv1.AuditEntry, string, error) {
 				response, err := in.ListAuditEntries(in.ctx, request)
-				if err != nil {
-					return err
-				}
-				entries, request.Page.Token = append(entries, response.GetEntries()...), response.GetNextPageToken()
+				return response.GetEntries(), response.GetNextPageToken(), err
+			})
+			if err != nil {
+				return err
 			}
 			if next := request.GetPage().GetToken(); next != "" {
 				defer progress("For older entries, use --before %s.", next)

@@ -92,25 +92,13 @@ func findKind(word string) (kind, error) {
 
 // newest returns the latest limit records, or all if limit is zero, oldest first.
 func (k kind) newest(in invocation, s selection, limit int) (messages []proto.Message, more bool, err error) {
-	const pageSize = 1000
-	s.page = &berthv1.Page{NewestFirst: true, Size: pageSize}
-	for {
-		if limit > 0 {
-			s.page.Size = int32(min(pageSize, limit-len(messages)))
-		}
-		page, next, err := k.list(in, s)
-		if err != nil {
-			return nil, false, err
-		}
-		if messages, s.page.Token = append(messages, page...), next; next == "" || len(messages) == limit {
-			break
-		}
-	}
+	s.page = &berthv1.Page{NewestFirst: true}
+	messages, err = readPages(s.page, limit, func() ([]proto.Message, string, error) { return k.list(in, s) })
 	// Only the kinds with a history are listed in pages.
 	if len(k.filters) > 0 {
 		slices.Reverse(messages)
 	}
-	return messages, s.page.GetToken() != "", nil
+	return messages, s.page.GetToken() != "", err
 }
 
 // completeNames completes an argument with the live records of a kind.

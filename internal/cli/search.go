@@ -12,7 +12,7 @@ import (
 )
 
 func searchCommand() *cobra.Command {
-	request := &berthv1.SearchSessionsRequest{}
+	request := &berthv1.SearchSessionsRequest{Page: &berthv1.Page{}}
 	var conditions []string
 	var limit int
 	command := clientCommand{
@@ -41,11 +41,14 @@ func searchCommand() *cobra.Command {
 			return nil
 		},
 		run: func(in invocation) error {
-			found, more, err := searchPages(in, request, limit)
+			found, err := readPages(request.Page, limit, func() ([]*berthv1.Session, string, error) {
+				response, err := in.SearchSessions(in.ctx, request)
+				return response.GetSessions(), response.GetNextPageToken(), err
+			})
 			if err != nil {
 				return err
 			}
-			if more {
+			if request.GetPage().GetToken() != "" {
 				defer progress("These are the first %d. Use --limit 0 for all.", limit)
 			}
 			return printFound(in, found)
@@ -56,22 +59,6 @@ func searchCommand() *cobra.Command {
 	command.Flags().StringVar(&request.Region, "region", "", "only this `REGION` (default: all)")
 	command.Flags().IntVar(&limit, "limit", 1000, "only the first `N`; 0 means all")
 	return command
-}
-
-// searchPages returns the first limit matches, or all if limit is zero.
-func searchPages(in invocation, request *berthv1.SearchSessionsRequest, limit int) (found []*berthv1.Session, more bool, err error) {
-	const pageSize = 1000
-	request.Page = &berthv1.Page{Size: pageSize}
-	for {
-		if limit > 0 {
-			request.Page.Size = int32(min(pageSize, limit-len(found)))
-		}
-		response, err := in.SearchSessions(in.ctx, request)
-		found, request.Page.Token = append(found, response.GetSessions()...), response.GetNextPageToken()
-		if more = response.GetNextPageToken() != ""; !more || len(found) == limit {
-			return found, more, err
-		}
-	}
 }
 
 func printFound(in invocation, found []*berthv1.Session) error {
