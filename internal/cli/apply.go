@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -80,10 +79,7 @@ func readManifests(paths []string) ([]*berthv1.Manifest, manifest.Set, error) {
 		if err != nil {
 			return nil, manifest.Set{}, err
 		}
-		message := &berthv1.Manifest{Name: strings.ToValidUTF8(path, "?"), Text: asText(content), Directory: filepath.ToSlash(dir), Includes: map[string]string{}}
-		if path == "-" {
-			message.Name = "stdin"
-		}
+		message := &berthv1.Manifest{Name: strings.ToValidUTF8(inputName(path), "?"), Text: asText(content), Directory: filepath.ToSlash(dir), Includes: map[string]string{}}
 		messages = append(messages, message)
 		files = append(files, manifest.File{Name: message.GetName(), Dir: message.GetDirectory(), Content: content, Include: func(name string) ([]byte, error) {
 			full := name
@@ -107,14 +103,11 @@ func asText(content []byte) string {
 
 // readBounded reads one byte more than a manifest may have, which is enough for parsing to refuse it.
 func readBounded(path string) ([]byte, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer file.Close()
+	file, err := openInput(path)
+	if err != nil {
+		return nil, err
 	}
+	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, manifest.MaxFileBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a file", err)

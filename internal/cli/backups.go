@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -101,8 +100,8 @@ func worldImportCommand() *cobra.Command {
 			if into = path.Clean(into); !fs.ValidPath(into) {
 				return usagef("--into %s must be a path inside the world's directory, such as world", words.Quote(into))
 			}
-			if info, err := os.Stat(args[1]); err != nil || !info.IsDir() {
-				return cmp.Or(err, fmt.Errorf("%s is not a directory; unpack an archive first", args[1]))
+			if err := checkDirectory(args[1]); err != nil {
+				return err
 			}
 			if entries, err := os.ReadDir(args[1]); len(entries) == 0 {
 				return cmp.Or(err, fmt.Errorf("%s is empty, so the world would lose its files and get none", args[1]))
@@ -142,7 +141,7 @@ func upload(in invocation, world, dir, prefix string) (string, error) {
 		_, err = in.UploadBackup(in.ctx, &berthv1.UploadBackupRequest{Id: id, Offset: size, Sha256: checksum})
 	}
 	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(in.ctx), 5*time.Second)
+		ctx, cancel := in.cleanupContext()
 		defer cancel()
 		_, _ = in.DeleteBackup(ctx, &berthv1.DeleteBackupRequest{Id: id}) // otherwise it fails at its deadline
 		return "", err

@@ -66,13 +66,8 @@ func tagCommand() *cobra.Command {
 	request := &berthv1.TagResourceRequest{}
 	command := clientCommand{
 		use: "tag KIND NAME [KEY=VALUE]...", short: "Add, replace, remove or show a resource's tags", args: takes(2, -1),
-		example: "  berth tag fleet duel team=core stage=live\n  berth tag queue everywhere --remove stage",
-		complete: func(command *cobra.Command, args []string, partial string) ([]string, cobra.ShellCompDirective) {
-			if len(args) == 0 {
-				return taggable, cobra.ShellCompDirectiveNoFileComp
-			}
-			return completeNames(args[0])(command, args, partial)
-		},
+		example:  "  berth tag fleet duel team=core stage=live\n  berth tag queue everywhere --remove stage",
+		complete: completeKindThenNames(taggable),
 		check: func(args []string) error {
 			k, err := findKind(args[0])
 			if err != nil || !slices.Contains(taggable, k.name) {

@@ -33,7 +33,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs the command line and returns its exit status.
 func Main(args []string) int {
-	root := newRoot()
+	root := Tree()
 	root.SetArgs(args)
 	// Cobra's own errors come before a command runs, and all concern usage.
 	started := false
@@ -87,7 +87,8 @@ func addressSource() string {
 	return "BERTH_URL is not set, so this asked " + config.URL + `, from the default data directory. For another Berth, run ". DATA-DIR/env" first.`
 }
 
-func newRoot() *cobra.Command {
+// Tree returns the commands. The manual lists them from it, and is checked against it.
+func Tree() *cobra.Command {
 	root := group("berth", "Host multiplayer game servers on your own machines")
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	for _, section := range []struct {

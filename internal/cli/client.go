@@ -27,6 +27,11 @@ type invocation struct {
 	*client.Client
 }
 
+// cleanupContext is for a last call that takes something back, even after Ctrl-C.
+func (in invocation) cleanupContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(in.ctx), 5*time.Second)
+}
+
 // clientCommand describes a command that calls the API.
 type clientCommand struct {
 	use, short, example string

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/internal/core/session"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
@@ -221,11 +220,7 @@ var tokens = resource[*berthv1.Token]{
 	name: "token", filters: []string{"player", "state"}, hidesEnded: true,
 	header: []string{"ID", "STATE", "ROLE", "NAME", "PLAYER", "ACCESS KEY", "EXPIRES", "AGE"},
 	row: func(t *berthv1.Token) []string {
-		expires := ""
-		if t.GetExpireTime() != nil {
-			expires = t.GetExpireTime().AsTime().Local().Format(time.DateTime)
-		}
-		return []string{t.GetId(), t.GetState(), t.GetRole(), t.GetName(), t.GetPlayer(), t.GetAccessKeyId(), expires, age(t.GetCreateTime())}
+		return []string{t.GetId(), t.GetState(), t.GetRole(), t.GetName(), t.GetPlayer(), t.GetAccessKeyId(), clock(t.GetExpireTime()), age(t.GetCreateTime())}
 	},
 	list: func(in invocation, s selection) ([]*berthv1.Token, string, error) {
 		response, err := in.ListTokens(in.ctx, &berthv1.ListTokensRequest{Player: s.by["player"], Filter: s.filter, Page: s.page})

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -114,7 +113,7 @@ func printedLine(text string) gamelog.Line {
 // lineFile reads a text file as people save it, line by line, in bounded memory.
 type lineFile struct {
 	name   string
-	file   *os.File
+	file   io.ReadCloser
 	reader *bufio.Reader
 	end    byte
 	// number is that of the last line read.
@@ -122,13 +121,13 @@ type lineFile struct {
 }
 
 func openLines(path string) (*lineFile, error) {
-	lines := &lineFile{name: "standard input", file: os.Stdin, end: '\n'}
-	if path != "-" {
-		var err error
-		if lines.file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		lines.name = path
+	file, err := openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	lines := &lineFile{name: path, file: file, end: '\n'}
+	if path == "-" {
+		lines.name = "standard input"
 	}
 	lines.reader = bufio.NewReaderSize(transform.NewReader(lines.file, unicode.BOMOverride(transform.Nop)), lineBuffer)
 	head, _ := lines.reader.Peek(lineBuffer) // next meets the same error

@@ -6,9 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -45,8 +43,8 @@ func pushCommand() *cobra.Command {
 		use: "push DIR", short: "Upload a directory as a build, for a Game to name", args: takes(1, 1), waits: true,
 		example: "  berth push dist --name arena\n  berth push dist --name arena --version 1.4.0 -o json",
 		check: func(args []string) error {
-			if info, err := os.Stat(args[0]); err != nil || !info.IsDir() {
-				return cmp.Or(err, fmt.Errorf("%s is not a directory; unpack an archive first", args[0]))
+			if err := checkDirectory(args[0]); err != nil {
+				return err
 			}
 			dir, err := filepath.Abs(args[0])
 			request.Name = cmp.Or(request.Name, filepath.Base(dir))
@@ -90,7 +88,7 @@ func push(in invocation, dir string, request *berthv1.CreateBuildRequest) (b *be
 	}
 	upload := &buildUpload{in: in, id: b.GetId()}
 	if err = upload.sendAll(dir, request.Sha256, hashed.count); err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(in.ctx), 5*time.Second)
+		ctx, cancel := in.cleanupContext()
 		defer cancel()
 		// An upload that is left expires.
 		if left, err := in.GetResource(ctx, &berthv1.GetResourceRequest{Kind: builds.name, Name: upload.id}); err == nil && buildField(left.GetResource(), "state") != string(build.Ready) {

@@ -117,17 +117,20 @@ func completeNames(kindName string) cobra.CompletionFunc {
 	}
 }
 
-func completeKindThenNames(command *cobra.Command, args []string, partial string) ([]string, cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		return kindNames(), cobra.ShellCompDirectiveNoFileComp
+// completeKindThenNames completes the first argument with choices, and the others with the records of that kind.
+func completeKindThenNames(choices []string) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, partial string) ([]string, cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return choices, cobra.ShellCompDirectiveNoFileComp
+		}
+		return completeNames(args[0])(command, args, partial)
 	}
-	return completeNames(args[0])(command, args, partial)
 }
 
 // withKind makes c a command whose first argument is a kind.
 func withKind(c clientCommand, run func(in invocation, k kind, names []string) error) *cobra.Command {
 	var k kind
-	c.complete = completeKindThenNames
+	c.complete = completeKindThenNames(kindNames())
 	c.check = func(args []string) (err error) {
 		k, err = findKind(args[0])
 		return err

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -158,23 +156,4 @@ func showFindings(findings flexmatch.Findings) {
 			progress("error: %s", finding)
 		}
 	}
-}
-
-func inputName(path string) string {
-	if path == "-" {
-		return "stdin"
-	}
-	return path
-}
-
-func readUpTo(path string, limit int64) ([]byte, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer file.Close()
-	}
-	return io.ReadAll(io.LimitReader(file, limit))
 }

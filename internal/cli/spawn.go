@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -119,7 +118,7 @@ func interruptPlacement(in invocation, id string, hasKey bool) error {
 	if hasKey {
 		return fmt.Errorf("interrupted; placement %s goes on, and the same --key finds it again", id)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(in.ctx), 5*time.Second)
+	ctx, cancel := in.cleanupContext()
 	defer cancel()
 	if _, err := in.AbortPlacement(ctx, &berthv1.AbortPlacementRequest{Id: id}); err != nil {
 		return err

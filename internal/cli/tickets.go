@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -168,7 +167,7 @@ func interruptTicket(in invocation, id string, hasKey bool) error {
 	if hasKey {
 		return fmt.Errorf("interrupted; ticket %s goes on, and the same --key finds it again", id)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(in.ctx), 5*time.Second)
+	ctx, cancel := in.cleanupContext()
 	defer cancel()
 	if _, err := in.CancelTicket(ctx, &berthv1.CancelTicketRequest{Id: id}); err != nil {
 		return err
