@@ -18,6 +18,9 @@ import (
 // callTimeout bounds a command that does not wait on purpose.
 const callTimeout = time.Minute
 
+// pollInterval paces a command that waits by asking again.
+const pollInterval = 50 * time.Millisecond
+
 // invocation is one run of a client command.
 type invocation struct {
 	// ctx ends at Ctrl-C or SIGTERM.

@@ -4,23 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/words"
 )
 
@@ -184,34 +179,6 @@ func printTable(header []string, rows [][]string) error {
 	}
 	return err
 }
-
-func age(since *timestamppb.Timestamp) string {
-	if since == nil {
-		return ""
-	}
-	switch d := time.Since(since.AsTime()); {
-	case d < 2*time.Minute:
-		return fmt.Sprintf("%ds", int(max(d, 0).Seconds()))
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%dm", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(d.Hours()))
-	default:
-		return fmt.Sprintf("%dd", int(d.Hours()/24))
-	}
-}
-
-// address is where players connect: the host with the main port.
-func address(host string, ports map[string]int32) string {
-	if port, ok := ports[game.MainPort(ports)]; ok && host != "" {
-		return net.JoinHostPort(host, number(port))
-	}
-	return host
-}
-
-func number(n int32) string { return strconv.Itoa(int(n)) }
-
-func byteSize(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 func addOutputFlag(command *cobra.Command) {
 	command.Flags().StringP("output", "o", "text", "output `FORMAT`: text or json")

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	"github.com/berth/berth/internal/rpc"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
@@ -73,17 +71,6 @@ var backups = resource[*berthv1.Backup]{
 		response, err := in.DeleteBackup(in.ctx, &berthv1.DeleteBackupRequest{Id: id})
 		return response.GetBackup().GetState(), err
 	},
-}
-
-func mark(set bool, text string) string {
-	if set {
-		return text
-	}
-	return ""
-}
-
-func clock(at *timestamppb.Timestamp) string {
-	return mark(at != nil, at.AsTime().Local().Format(time.DateTime))
 }
 
 var connections = resource[*berthv1.Connection]{

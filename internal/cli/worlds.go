@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/link"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
-
-const pollInterval = 50 * time.Millisecond
 
 func worldCommand() *cobra.Command {
 	return group("world", "Start, stop, wake, back up and restore worlds",
@@ -142,17 +139,4 @@ func deleteWorld(in invocation, name string, how removal) (string, error) {
 		progress("Its files are kept in %s on node %s.", w.GetDirectory(), w.GetNode())
 	}
 	return "deleted", nil
-}
-
-func restartCommand() *cobra.Command {
-	return group("restart", "Restart a node's gateway", clientCommand{
-		use: "gateway NODE", short: "Replace a node's gateway process without dropping a player", args: takes(1, 1), complete: completeNames(nodes.name),
-		run: func(in invocation) error {
-			response, err := in.RestartGateway(in.ctx, &berthv1.RestartGatewayRequest{Name: in.args[0]})
-			if err != nil {
-				return err
-			}
-			return in.report(response, "node %s: its gateway was restarted", in.args[0])
-		},
-	}.build())
 }
