@@ -116,8 +116,8 @@ func printStrangersJSON(value any, indent string) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	for line := range strings.Lines(strings.ReplaceAll(encoded.String(), "\x7f", `\u007f`)) {
-		safe.WriteString(printable(strings.TrimSuffix(line, "\n")) + "\n")
+	for line := range strings.Lines(encoded.String()) {
+		safe.WriteString(printableJSON(strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	_, err := fmt.Print(safe.String())
 	return err

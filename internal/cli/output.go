@@ -32,6 +32,9 @@ func printable(text string) string {
 	return safe.String()
 }
 
+// printableJSON is printable for a line of JSON, which keeps its meaning. DEL is the one escape that Go writes in another form.
+func printableJSON(line string) string { return printable(strings.ReplaceAll(line, "\x7f", `\u007f`)) }
+
 // progress tells the user what is going on, apart from the results.
 func progress(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
@@ -125,7 +128,7 @@ func printFields(message proto.Message) error {
 	}
 	// JSON allows control characters in strings that YAML does not.
 	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(printable(string(encoded)), `\x7f`, `\u007f`)), &document); err != nil {
+	if err := yaml.Unmarshal([]byte(printableJSON(string(encoded))), &document); err != nil {
 		return err
 	}
 	plainStyle(&document)
