@@ -31,6 +31,7 @@ func (c *Client) Spawn(ctx context.Context, request *berthv1.CreatePlacementRequ
 	request.Key, request.Wait = cmp.Or(request.GetKey(), rand.Text()), progress == nil
 	latest, err := await(ctx, progress, func() (*berthv1.Placement, error) {
 		response, err := c.CreatePlacement(ctx, request)
+		request.Wait = false // after an outage, only an answer shows that Berth is back
 		return response.GetPlacement(), err
 	}, func(id string) (*connect.ServerStreamForClient[berthv1.WatchPlacementResponse], error) {
 		return c.WatchPlacement(ctx, &berthv1.WatchPlacementRequest{Id: id})

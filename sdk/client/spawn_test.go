@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"sync"
 	"testing"
 	"time"
@@ -85,4 +86,28 @@ func TestSpawnOutlastsConnectionsThatBreakAnywhere(t *testing.T) {
 		})
 	}
 	callers.Wait()
+}
+
+// restarting breaks off every call that waits, as a control does that is restarted meanwhile.
+type restarting struct{ placements }
+
+func (p restarting) CreatePlacement(ctx context.Context, r *berthv1.CreatePlacementRequest) (*berthv1.CreatePlacementResponse, error) {
+	if r.Wait {
+		return nil, connect.NewError(connect.CodeUnavailable, net.ErrClosed)
+	}
+	return p.placements.CreatePlacement(ctx, r)
+}
+
+// Otherwise a long wait between two short outages would count as one long outage.
+func TestSpawnSeesThatBerthIsBackBeforeItWaitsAgain(t *testing.T) {
+	_, handler := berthv1connect.NewPlacementServiceHandler(restarting{})
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	c, _ := client.New(client.Config{URL: server.URL})
+	defer c.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if _, err := c.Spawn(ctx, &berthv1.CreatePlacementRequest{}, nil); err != nil {
+		t.Fatal(err)
+	}
 }
