@@ -13,7 +13,7 @@ const (
 	eventCost = 256
 )
 
-// inbox holds the events that the program has yet to read. It has the session's lock.
+// inbox holds the events that the program has yet to read. The session's lock guards it.
 type inbox struct {
 	events []Event
 	bytes  int

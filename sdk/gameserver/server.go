@@ -204,7 +204,7 @@ func (s *Server) NextSession(ctx context.Context) (*Session, error) {
 // Terminating returns a channel that is closed once the server is going to be stopped.
 func (s *Server) Terminating() <-chan struct{} { return s.terminating }
 
-// Termination returns why and when the server will be stopped, if it will. The time can move forward.
+// Termination returns why and when the server will be stopped, if it will. The time can come closer.
 func (s *Server) Termination() (Termination, bool) {
 	t := s.current().GetTermination()
 	if t == nil {

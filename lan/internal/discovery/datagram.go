@@ -28,7 +28,7 @@ const (
 type Listing struct {
 	ID, Title, Host string
 	Term            int
-	// Address has no IP address if it is the one that the reply comes from.
+	// Address has no IP address, or the unspecified one, if it is the one that the reply comes from.
 	Address                   netip.AddrPort
 	ClientServer, Password    bool
 	PublicSlots, PrivateSlots int

@@ -1,4 +1,4 @@
-// Package pack reads and writes the fields of a datagram.
+// Package pack reads and writes the fields of a datagram, and says which texts are safe as names.
 package pack
 
 import (
@@ -8,10 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// MaxText is the size of the longest text.
-const MaxText = 1<<16 - 1
-
-// AppendText appends a text of at most MaxText bytes, behind its length.
+// AppendText appends a text of at most 65,535 bytes, behind its length.
 func AppendText(b []byte, text string) []byte {
 	return append(binary.BigEndian.AppendUint16(b, uint16(len(text))), text...)
 }

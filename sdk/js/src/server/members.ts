@@ -29,7 +29,7 @@ function refusal({ code, reason }: Farewell): BerthError {
   return new BerthError(code, reason);
 }
 
-export function hangUp(connection: Connection, farewell: Farewell): void {
+function hangUp(connection: Connection, farewell: Farewell): void {
   if (!connection.dropped.aborted) void guard("closing a connection", () => connection.close(farewell));
 }
 
