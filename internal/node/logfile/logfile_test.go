@@ -3,6 +3,7 @@ package logfile
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,31 @@ func TestAFollowerSeesEachLineOnceAcrossRotationsAndWriters(t *testing.T) {
 	for count := 1; count < len(kept); count++ {
 		if got := Last(dir, time.Time{}, count, 1000); !slices.Equal(got, written[len(written)-count:]) {
 			t.Fatalf("the last %d are %q", count, got)
+		}
+	}
+}
+
+func TestAFollowerGetsPastAFileThatAPowerCutLeftShort(t *testing.T) {
+	for _, lost := range []int64{5, 600 + int64(len(stampLayout)) + 2} {
+		dir := t.TempDir()
+		w := NewWriter(dir, game.Logs{Size: 1 << 10, Files: 3})
+		for _, line := range []string{"first", strings.Repeat("x", 600), strings.Repeat("y", 600)} {
+			w.Add(time.Now(), []byte(line))
+			w.Flush()
+		}
+		w.Close()
+		offsets, _ := fileOffsets(dir)
+		if err := os.Truncate(fileName(dir, 0), offsets[1]-lost); err != nil {
+			t.Fatal(err)
+		}
+		var followed string
+		for chunk, _ := Read(dir, 0); len(chunk.Lines) > 0; chunk, _ = Read(dir, chunk.Next) {
+			for _, line := range chunk.Lines {
+				followed += line.Text[:1]
+			}
+		}
+		if followed != "fy" {
+			t.Errorf("with %d bytes lost, the lines begin with %q", lost, followed)
 		}
 	}
 }

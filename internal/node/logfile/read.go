@@ -32,6 +32,9 @@ func Read(dir string, offset int64) (link.LogChunk, error) {
 		return Read(dir, offset) // it was rotated away just now
 	}
 	content = content[:bytes.LastIndexByte(content, '\n')+1]
+	if err == nil && len(content) == 0 && at+1 < len(offsets) {
+		return Read(dir, offsets[at+1]) // a power cut has taken the end of this file
+	}
 	chunk := link.LogChunk{Next: offset + int64(len(content)), End: end}
 	for line := range bytes.Lines(content) {
 		stamp, text, _ := strings.Cut(string(line[:len(line)-1]), " ")
