@@ -7,11 +7,11 @@ import (
 	"log/slog"
 	"maps"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/core/gamelog"
+	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
@@ -67,7 +67,7 @@ type Roster struct {
 func Open(config Config) *Roster {
 	r := &Roster{Config: config}
 	_ = disk.ReadJSON(r.File, &r.place) // without it the log is read from its start, which gives the same ids
-	r.savedAt = r.Offset
+	r.savedAt, r.LastActivity = r.Offset, moment.Past(r.LastActivity, time.Now())
 	return r
 }
 
@@ -141,7 +141,7 @@ func (r *Roster) tell(changed []gamelog.Stay) {
 	for i, stay := range changed {
 		linked := r.link(stay)
 		// A line's own time may lie in the future, where it would keep a world awake.
-		at := slices.MinFunc([]time.Time{cmp.Or(stay.End, stay.Start), time.Now()}, time.Time.Compare)
+		at := moment.Past(cmp.Or(stay.End, stay.Start), time.Now())
 		if !stay.Provisional && !linked.Unconfirmed && at.After(r.LastActivity) {
 			r.LastActivity = at
 		}

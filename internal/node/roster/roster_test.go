@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/gamelog"
 	"github.com/berth/berth/internal/core/presence"
+	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/logfile"
 	"github.com/berth/berth/internal/node/outbox"
@@ -58,4 +59,29 @@ func TestAStayKeepsItsIDAcrossRotationsAndAGapIsNotTakenForEmptiness(t *testing.
 		}
 		return nil
 	})
+}
+
+func TestTheWaitForEmptinessDoesNotFollowTheWallClock(t *testing.T) {
+	dir := t.TempDir()
+	logDir, notes := filepath.Join(dir, "log"), outbox.Open(filepath.Join(dir, "outbox"))
+	defer notes.Close()
+	config := Config{Host: "srv", File: filepath.Join(dir, "place"), Outbox: notes, Read: func(offset int64) (link.LogChunk, error) { return logfile.Read(logDir, offset) }}
+	// The clock was set back since the last agent wrote this.
+	if err := disk.WriteJSON(config.File, place{LastActivity: time.Now().Add(time.Hour)}); err != nil {
+		t.Fatal(err)
+	}
+	if since, _ := Open(config).EmptySince(); since.After(time.Now()) {
+		t.Errorf("the last player leaves in %s", time.Until(since))
+	}
+
+	log := logfile.NewWriter(logDir, game.Logs{})
+	log.Add(time.Now(), []byte("alice joins"))
+	log.Close()
+	config.File = filepath.Join(dir, "another place")
+	r := Open(config)
+	r.Use(gamelog.Template{Promoted: true, Rules: []gamelog.Rule{{Means: gamelog.Join, Match: `(?P<name>\w+) joins`}}}, false)
+	r.CatchUp()
+	if since, _ := r.EmptySince(); !strings.Contains(since.String(), " m=") {
+		t.Errorf("%s has no monotonic reading", since)
+	}
 }

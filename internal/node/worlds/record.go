@@ -77,6 +77,8 @@ func (t *tender) load(ctx context.Context) (known bool, err error) {
 		return false, err
 	}
 	t.stored = t.wish
+	// Only once: control would hear of each change to this time.
+	t.Status.Since = moment.Past(t.Status.Since, time.Now())
 	t.anchor(time.Now())
 	t.adopt()
 	if t.Process == nil {
