@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/internal/core/moment"
 )
 
 // descriptorsPerMessage is below the kernel's limit of 253.
@@ -102,7 +104,9 @@ func (r *relay) bequeath(e *estate) {
 	e.Run, e.Records = r.run, r.journal.all()
 	for _, w := range r.routes {
 		part := worldPart{Route: w, Flows: make([][]*flow, len(w.Listeners))}
+		w.anchorAll(r.now)
 		for _, f := range w.flows() {
+			f.anchor(r.now)
 			i := slices.Index(w.Listeners, f.listener)
 			part.Flows[i] = append(part.Flows[i], f)
 		}
@@ -125,10 +129,12 @@ func (r *relay) inherit(e *estate) (err error) {
 		if w.lists, err = parseLists(w.Policy); err != nil {
 			return err
 		}
+		w.anchorAll(r.now)
 		for i, l := range w.Listeners {
 			l.route = w
 			watch(l.Socket, l)
 			for _, f := range part.Flows[i] {
+				f.anchor(r.now)
 				l.enlist(f)
 				if w.queued = w.queued.plus(loadOf(f.Queue...)); f.Demanding {
 					w.demanding++
@@ -142,6 +148,29 @@ func (r *relay) inherit(e *estate) (err error) {
 		}
 	}
 	return nil
+}
+
+// anchorAll is for both sides of a handover, since only a time's wall clock reading travels:
+// the one brings that up to date, and the other adds a monotonic one.
+func (w *route) anchorAll(now time.Time) {
+	w.anchor(now)
+	ahead := []*time.Time{&w.DoubtUntil, &w.Wakes.FullAt, &w.Answers.FullAt, &w.QueryRecords.FullAt, &w.UnansweredRecords.FullAt}
+	for i := range w.Ended {
+		ahead = append(ahead, &w.Ended[i].Until)
+	}
+	for i := range w.Sources.Resting {
+		ahead = append(ahead, &w.Sources.Resting[i].Until)
+	}
+	for _, t := range ahead {
+		*t = moment.Anchor(*t, now)
+	}
+}
+
+// anchor is anchorAll for a flow.
+func (f *flow) anchor(now time.Time) {
+	for _, t := range []*time.Time{&f.Heard, &f.FromClient, &f.FromGame, &f.SplicedAt, &f.HeldSince} {
+		*t = moment.Past(*t, now)
+	}
 }
 
 // resume goes on where the earlier gateway paused.
