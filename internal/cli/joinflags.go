@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/internal/dialing"
 	"github.com/berth/berth/internal/node/agent"
-	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/secret"
 )
 
 type joinFlags struct {
@@ -42,7 +42,7 @@ func (f *joinFlags) join() (agent.Join, error) {
 }
 
 func (f *joinFlags) readToken() (string, error) {
-	text, err := keeper.ReadSecret(f.tokenFile)
+	text, err := secret.ReadFile(f.tokenFile)
 	if err != nil {
 		return "", fmt.Errorf("the token file: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/core/words"
-	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/secret"
 	"github.com/berth/berth/lan"
 )
 
@@ -94,7 +94,7 @@ func (f *memberFlags) check() (string, error) {
 	case f.passwordFile == "":
 		return os.Getenv(passwordVariable), nil
 	}
-	password, err := keeper.ReadSecret(f.passwordFile)
+	password, err := secret.ReadFile(f.passwordFile)
 	if err == nil && password == "" {
 		err = fmt.Errorf("%s is empty", f.passwordFile)
 	}

@@ -1,4 +1,4 @@
-// Package secret makes and hashes bearer secrets.
+// Package secret makes and hashes bearer secrets, reads those in files, and keeps both out of logs.
 package secret
 
 import (

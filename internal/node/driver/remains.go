@@ -38,10 +38,7 @@ func (r *Remains) ReadLog(request link.LogRequest, logDir string, held bool) (li
 	if _, err := os.Stat(filepath.Join(r.Dir, request.Server)); err != nil && !held {
 		return link.LogChunk{}, fault.NotFound.Errorf("its node has no log of server %s; it keeps those of the last %d that ended, for %s", request.Server, keptDirs, keptFor)
 	}
-	if request.Tail > 0 {
-		return logfile.Tail(logDir, request.Tail)
-	}
-	return logfile.Read(logDir, request.Offset)
+	return logfile.Answer(logDir, request)
 }
 
 // Sweep deletes the old directories of servers that are not held. One goroutine may call it, as often as it likes.

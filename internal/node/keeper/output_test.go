@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzOutput(f *testing.F) {
-	for _, seed := range []string{"up\r\n", "x\n\nup", strings.Repeat("y", maxLineBytes) + "up\n", "\xff\x00\n"} {
+	for _, seed := range []string{"up\r\n", "x\n\nup", strings.Repeat("y", logfile.MaxLineBytes) + "up\n", "\xff\x00\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, output string) {
@@ -17,10 +17,10 @@ func FuzzOutput(f *testing.F) {
 		copyOutput(strings.NewReader(output), dir, Status{Care: Care{ReadyPattern: "^up$"}}, func() { matches++ }, nil)
 		for line := range strings.Lines(output) {
 			text := strings.TrimRight(line, "\r\n")
-			if text != "" || strings.HasSuffix(line, "\n") || len(line) >= maxLineBytes {
+			if text != "" || strings.HasSuffix(line, "\n") || len(line) >= logfile.MaxLineBytes {
 				wantLines++
 			}
-			if text == "up" && len(line) < maxLineBytes {
+			if text == "up" && len(line) < logfile.MaxLineBytes {
 				wantMatches = 1
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/node/cgroup"
+	"github.com/berth/berth/internal/node/logfile"
 	"github.com/berth/berth/internal/node/proc"
 )
 
@@ -149,7 +150,7 @@ func (s *server) supervise(started entry, child *exec.Cmd) {
 	case <-time.After(outputGrace):
 	}
 	s.pipes.close()
-	exit.LastLines = LastLines(logDir, started.StartedAt)
+	exit.LastLines = logfile.LastLines(logDir, started.StartedAt)
 	s.update(func(e *entry) {
 		if e.Exit = &exit; seenAlive {
 			e.EndedAt = time.Now()

@@ -17,7 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth/berth/internal/core/words"
-	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/secret"
 )
 
 const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -38,7 +38,7 @@ func InCluster() (Access, error) {
 	if host == "" || port == "" {
 		return Access{}, errors.New("this agent does not run in a pod, so it needs --kubeconfig")
 	}
-	namespace, err := keeper.ReadSecret(filepath.Join(serviceAccountDir, "namespace"))
+	namespace, err := secret.ReadFile(filepath.Join(serviceAccountDir, "namespace"))
 	if err != nil {
 		return Access{}, fmt.Errorf("the pod's service account: %w", err)
 	}
@@ -76,7 +76,7 @@ type entry struct {
 // FromKubeconfig returns the access of a kubeconfig's current context.
 func FromKubeconfig(path string) (Access, error) {
 	var access Access
-	text, err := keeper.ReadSecret(path)
+	text, err := secret.ReadFile(path)
 	if err == nil {
 		access, err = parseKubeconfig(filepath.Dir(path), text)
 	}
@@ -156,7 +156,7 @@ func readPEM(encoded, file string) ([]byte, error) {
 	if encoded != "" || file == "" {
 		return base64.StdEncoding.DecodeString(encoded)
 	}
-	text, err := keeper.ReadSecret(file)
+	text, err := secret.ReadFile(file)
 	return []byte(text), err
 }
 
@@ -164,6 +164,6 @@ func (a Access) bearer() (string, error) {
 	if a.tokenFile == "" {
 		return a.token, nil
 	}
-	token, err := keeper.ReadSecret(a.tokenFile)
+	token, err := secret.ReadFile(a.tokenFile)
 	return strings.TrimSpace(token), err
 }

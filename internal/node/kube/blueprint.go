@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/secret"
 )
 
 // The chart's disruption budget selects by these labels.
@@ -42,7 +43,7 @@ var ownFields = []string{"containers", "volumes", "restartPolicy", "terminationG
 
 // ReadPodSpec reads a file with fields for the spec of every pod, such as nodeSelector.
 func ReadPodSpec(file string) (spec map[string]any, err error) {
-	text, err := keeper.ReadSecret(file)
+	text, err := secret.ReadFile(file)
 	if err == nil {
 		err = yaml.Unmarshal([]byte(text), &spec)
 	}
@@ -74,7 +75,7 @@ func newBlueprint(launch driver.Launch, ports map[string]int) (*blueprint, error
 		b.values["port."+name] = strconv.Itoa(number)
 	}
 	for name, file := range launch.Game.Secrets {
-		text, err := keeper.ReadSecret(file)
+		text, err := secret.ReadFile(file)
 		if err != nil {
 			return nil, fmt.Errorf("secret %s: %w", name, err)
 		}

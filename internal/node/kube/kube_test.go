@@ -23,8 +23,8 @@ import (
 	"github.com/berth/berth/internal/core/coretest"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/node/driver"
-	"github.com/berth/berth/internal/node/keeper"
 	"github.com/berth/berth/internal/node/logfile"
+	"github.com/berth/berth/internal/secret"
 )
 
 func TestMain(m *testing.M) { coretest.Main(m) }
@@ -128,7 +128,7 @@ func TestABrokenStreamLosesAndRepeatsNoLine(t *testing.T) {
 			at = at.Add(step)
 			stamps, want = append(stamps, at), append(want, fmt.Sprint("line ", i))
 		}
-		c, log := &logCopy{redact: keeper.Redactor(nil)}, logfile.NewWriter(dir, game.Logs{})
+		c, log := &logCopy{redact: secret.Redactor(nil)}, logfile.NewWriter(dir, game.Logs{})
 		stream := func() (text string) {
 			for i, at := range stamps {
 				if !at.Before(c.stored.at.Truncate(time.Second)) {
@@ -142,8 +142,8 @@ func TestABrokenStreamLosesAndRepeatsNoLine(t *testing.T) {
 			_ = c.store(io.MultiReader(strings.NewReader(text[:rapid.IntRange(0, len(text)).Draw(t, "break")]), iotest.ErrReader(errors.New("broken"))), log)
 		}
 		err := c.store(strings.NewReader(stream()), log)
-		if log.Close(); err != nil || !slices.Equal(keeper.LastLines(dir, time.Time{}), want) {
-			t.Fatalf("stored %q (%v)", keeper.LastLines(dir, time.Time{}), err)
+		if log.Close(); err != nil || !slices.Equal(logfile.LastLines(dir, time.Time{}), want) {
+			t.Fatalf("stored %q (%v)", logfile.LastLines(dir, time.Time{}), err)
 		}
 	})
 }

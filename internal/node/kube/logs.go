@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/berth/berth/internal/node/keeper"
 	"github.com/berth/berth/internal/node/logfile"
+	"github.com/berth/berth/internal/secret"
 )
 
 // logPatience is how long the report of an end waits for the last lines.
@@ -75,7 +75,7 @@ func (c *logCopy) finish() {
 func (c *logCopy) run(ctx context.Context) {
 	const longestPause = 10 * time.Second
 	s, dir := c.server, c.server.runtime.logDir(c.server.id)
-	if c.redact = keeper.Redactor(c.care.SecretFiles); c.care.ReadyPattern != "" {
+	if c.redact = secret.Redactor(c.care.SecretFiles); c.care.ReadyPattern != "" {
 		c.ready, _ = regexp.Compile(c.care.ReadyPattern) // validated when it was applied
 	}
 	for chunk, _ := logfile.Read(dir, 0); len(chunk.Lines) > 0; chunk, _ = logfile.Read(dir, chunk.Next) {
@@ -127,8 +127,8 @@ func (c *logCopy) fetch(ctx context.Context, log *logfile.Writer) error {
 // store adds the lines of a stream that are new. A stream begins at a whole second, and so repeats some.
 func (c *logCopy) store(stream io.Reader, log *logfile.Writer) error {
 	repeated := c.stored
-	for lines := keeper.NewLineReader(stream, log); ; {
-		line, err := keeper.ReadLine(lines)
+	for lines := logfile.NewLineReader(stream, log); ; {
+		line, err := logfile.ReadLine(lines)
 		if errors.Is(err, io.EOF) && len(line) == 0 {
 			return nil
 		} else if err != nil && !errors.Is(err, io.EOF) {

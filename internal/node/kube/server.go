@@ -15,7 +15,7 @@ import (
 	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/node/driver"
-	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/node/logfile"
 )
 
 const (
@@ -231,7 +231,7 @@ func (s *server) finish(p *pod, end *ending) {
 	}
 	status := s.status(p)
 	status.Exit, status.Pod.Removal = end.exit, end.removal
-	status.Exit.LastLines = keeper.LastLines(r.logDir(s.id), time.Time{})
+	status.Exit.LastLines = logfile.LastLines(r.logDir(s.id), time.Time{})
 	if terminated := p.game().Terminated; terminated != nil {
 		status.EndedAt = terminated.FinishedAt
 	}

@@ -45,8 +45,16 @@ func Read(dir string, offset int64) (link.LogChunk, error) {
 	return chunk, err
 }
 
-// Tail is Read from the start of the last lines.
-func Tail(dir string, lines int) (link.LogChunk, error) {
+// Answer reads the part of the log that request asks for.
+func Answer(dir string, request link.LogRequest) (link.LogChunk, error) {
+	if request.Tail > 0 {
+		return tail(dir, request.Tail)
+	}
+	return Read(dir, request.Offset)
+}
+
+// tail is Read from the start of the last lines.
+func tail(dir string, lines int) (link.LogChunk, error) {
 	offsets, position, err := survey(dir)
 	if err != nil {
 		return link.LogChunk{}, err
@@ -75,7 +83,7 @@ func Tail(dir string, lines int) (link.LogChunk, error) {
 // Last returns the text of the last lines since a time, each cut to at most width bytes.
 func Last(dir string, since time.Time, lines, width int) []string {
 	var texts []string
-	for chunk, _ := Tail(dir, lines); len(chunk.Lines) > 0; chunk, _ = Read(dir, chunk.Next) {
+	for chunk, _ := tail(dir, lines); len(chunk.Lines) > 0; chunk, _ = Read(dir, chunk.Next) {
 		for _, line := range chunk.Lines {
 			if !line.Time.Before(since.Truncate(time.Millisecond)) {
 				texts = append(texts, strings.ToValidUTF8(line.Text[:min(len(line.Text), width)], ""))
@@ -83,6 +91,12 @@ func Last(dir string, since time.Time, lines, width int) []string {
 		}
 	}
 	return texts
+}
+
+// LastLines returns as much of a log's end since a time as the record of an exit holds.
+func LastLines(dir string, since time.Time) []string {
+	const lines, width = 20, 400
+	return Last(dir, since, lines, width)
 }
 
 // End returns the offset after a log's last line.

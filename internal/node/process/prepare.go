@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/keeper"
+	"github.com/berth/berth/internal/secret"
 )
 
 // inherited is all that a server gets of the agent's environment. The second line is what Windows programs need.
@@ -72,7 +73,7 @@ func (r *Runtime) prepare(launch driver.Launch, ports map[string]keeper.Port) (*
 	}
 	care := keeper.Care{ReadyPattern: spec.Ready.Log, Logs: spec.Logs, Ports: ports, Bind: values[game.VarBind], WorldLog: launch.WorldLog, Followed: launch.Followed}
 	for name, file := range spec.Secrets {
-		text, err := keeper.ReadSecret(file)
+		text, err := secret.ReadFile(file)
 		if err != nil {
 			return nil, fmt.Errorf("secret %s: %w", name, err)
 		}

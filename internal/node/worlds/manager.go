@@ -242,12 +242,8 @@ func (m *Manager) Observed(id string) (seen exchange.ObservedWorld, ok bool) {
 // ReadLog reads the output of all of a world's processes.
 func (m *Manager) ReadLog(request link.LogRequest) (link.LogChunk, error) {
 	t := m.tender(request.Server)
-	switch {
-	case t == nil:
+	if t == nil {
 		return link.LogChunk{}, fault.NotFound.Errorf("its node does not have the world")
-	case request.Tail > 0:
-		return logfile.Tail(t.logDir(), request.Tail)
-	default:
-		return logfile.Read(t.logDir(), request.Offset)
 	}
+	return logfile.Answer(t.logDir(), request)
 }
