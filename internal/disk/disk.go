@@ -6,13 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 )
 
@@ -122,32 +119,4 @@ func replace(path string, content []byte, mode os.FileMode, sync bool) error {
 		_ = os.Remove(temporary)
 	}
 	return err
-}
-
-// ErrLocked says that another process holds a directory.
-var ErrLocked = errors.New("in use by another berth process")
-
-// Lock holds dir for this process until the result is closed or the process dies.
-func Lock(dir string) (io.Closer, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := lockFile(file); err != nil {
-		_ = file.Close()
-		if holder := Holder(dir); errors.Is(err, ErrLocked) && holder > 0 {
-			err = fmt.Errorf("%w (pid %d)", err, holder)
-		}
-		return nil, fmt.Errorf("data directory %s: %w", dir, err)
-	}
-	// A full disk may refuse this only for a new file, which then names nobody.
-	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
-	return file, nil
-}
-
-// Holder returns the pid of the process that locked dir last, or zero.
-func Holder(dir string) int {
-	content, _ := os.ReadFile(filepath.Join(dir, "lock"))
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(content)))
-	return pid
 }

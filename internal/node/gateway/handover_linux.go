@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/internal/disk"
 	"github.com/berth/berth/internal/node/sidecar"
 )
 
@@ -148,8 +149,7 @@ func (s *server) succeed() error {
 	// Whether the old gateway lets go or has died, the sockets are this one's from then on.
 	_, _ = pair.Write([]byte{1})
 	_, _ = io.Copy(io.Discard, pair)
-	// The lock came with its descriptor. This is the name on it, as disk.Holder reads it.
-	_, _ = s.lock.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
+	disk.Sign(s.lock)
 	s.relay.resume()
 	return nil
 }

@@ -7,29 +7,19 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/node/sidecar"
 )
 
 // attendant is the gateway's end of an agent's connection.
 type attendant struct {
 	conn *link.Conn
 	// requests is closed when the connection has ended.
-	requests chan request
+	requests <-chan request
 	greeted  bool
 }
 
 func attend(conn *link.Conn) *attendant {
-	a := &attendant{conn: conn, requests: make(chan request)}
-	go func() {
-		defer close(a.requests)
-		for {
-			var r request
-			if conn.Receive(&r) != nil {
-				return
-			}
-			a.requests <- r
-		}
-	}()
-	return a
+	return &attendant{conn: conn, requests: sidecar.Requests[request](conn)}
 }
 
 // send drops an agent that does not read. Its next connection hears everything again.

@@ -75,7 +75,7 @@ func open(dir string) (s *server, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	// The socket's path is relative, because an absolute one may be too long.
+	// For sidecar.Listen.
 	if err = os.Chdir(dir); err != nil {
 		return nil, err
 	}
@@ -83,19 +83,14 @@ func open(dir string) (s *server, err error) {
 	if os.Getenv(successorVariable) != "" {
 		return s, s.succeed()
 	}
-	lock, err := disk.Lock(".")
-	if err != nil {
+	if s.lock, err = disk.Lock("."); err != nil {
 		return nil, err
 	}
-	s.lock = lock.(*os.File)
 	if s.relay, err = newRelay(dir); err != nil {
 		return nil, err
 	}
 	s.relay.replies = loadReplies(dir)
-	if err = os.Remove(sidecar.SocketName); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if s.agents, err = net.ListenUnix("unix", &net.UnixAddr{Name: sidecar.SocketName}); err != nil {
+	if s.agents, err = sidecar.Listen(); err != nil {
 		return nil, err
 	}
 	s.agents.SetUnlinkOnClose(false)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -34,7 +33,7 @@ type keeper struct {
 func Run(ctx context.Context, layout Layout) error {
 	// Catching these also restores their default action for the servers, if they came in ignored.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
-	// The socket's path is relative, because an absolute one may be too long.
+	// For sidecar.Listen.
 	if err := os.Chdir(layout.keeperDir()); err != nil {
 		return err
 	}
@@ -46,10 +45,7 @@ func Run(ctx context.Context, layout Layout) error {
 		return err
 	}
 	defer lock.Close()
-	if err := os.Remove(sidecar.SocketName); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "unix", sidecar.SocketName)
+	listener, err := sidecar.Listen()
 	if err != nil {
 		return err
 	}
@@ -123,17 +119,7 @@ func (k *keeper) takeUnsent() (answers []answer) {
 
 func (k *keeper) serve(conn *link.Conn) {
 	defer conn.Close()
-	requests := make(chan request)
-	go func() {
-		defer close(requests)
-		for {
-			var r request
-			if conn.Receive(&r) != nil {
-				return
-			}
-			requests <- r
-		}
-	}()
+	requests := sidecar.Requests[request](conn)
 	for {
 		var answers []answer
 		select {

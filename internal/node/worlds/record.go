@@ -1,9 +1,7 @@
 package worlds
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -109,9 +107,9 @@ func (t *tender) storeWish() error {
 		return nil
 	}
 	lasting.Desired.Generation = t.Desired.Generation
-	content, err := json.Marshal(lasting)
-	if err = cmp.Or(err, os.MkdirAll(t.path(""), 0o711)); err == nil {
-		err = disk.WriteDurably(t.path("wish.json"), content, 0o600)
+	err := os.MkdirAll(t.path(""), 0o711)
+	if err == nil {
+		err = disk.WriteJSONDurably(t.path("wish.json"), lasting)
 	}
 	if err == nil {
 		t.stored = lasting
