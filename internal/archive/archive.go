@@ -61,8 +61,8 @@ func walk(root *os.Root, dir string, visit func(name string, info fs.FileInfo) e
 	return nil
 }
 
-// Pack writes what dir holds to w, with every name below prefix. A symbolic link stays a link.
-func Pack(ctx context.Context, w io.Writer, dir, prefix string) error {
+// pack writes what dir holds to w, with every name below prefix. A symbolic link stays a link.
+func pack(ctx context.Context, w io.Writer, dir, prefix string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func TestAMirrorFollowsEveryKindOfChangeAndSurvivesAnArchive(t *testing.T) {
 	}
 	var packed bytes.Buffer
 	unpacked := t.TempDir()
-	check(t, Pack(t.Context(), &packed, m.Copy, ""))
+	check(t, pack(t.Context(), &packed, m.Copy, ""))
 	check(t, Unpack(t.Context(), &packed, unpacked))
 	if got, want := contents(t, unpacked), contents(t, m.Source); !maps.Equal(got, want) || len(want) != 6 {
 		t.Errorf("got %v, want %v", got, want)

@@ -12,11 +12,11 @@ import (
 	"github.com/berth/berth/internal/core/world"
 )
 
-// Send packs dir as Pack does, and passes the archive to send in parts of at most world.ChunkBytes.
+// Send packs what dir holds, with every name below prefix, and passes the archive to send in parts of at most world.ChunkBytes.
 func Send(ctx context.Context, dir, prefix string, send func(offset int64, data []byte) error) (size int64, checksum string, err error) {
 	digest, parts := sha256.New(), &sender{send: send}
 	buffered := bufio.NewWriterSize(parts, world.ChunkBytes)
-	err = cmp.Or(Pack(ctx, io.MultiWriter(digest, buffered), dir, prefix), buffered.Flush())
+	err = cmp.Or(pack(ctx, io.MultiWriter(digest, buffered), dir, prefix), buffered.Flush())
 	return parts.offset, hex.EncodeToString(digest.Sum(nil)), cmp.Or(parts.err, err)
 }
 

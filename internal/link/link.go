@@ -3,11 +3,6 @@
 package link
 
 import (
-	"bufio"
-	"cmp"
-	"encoding/json"
-	"io"
-	"net"
 	"time"
 
 	"github.com/berth/berth/internal/core/exchange"
@@ -17,9 +12,6 @@ import (
 
 // Path is where control takes agents' connections. A change that old agents cannot follow needs a new one.
 const Path = "/node/v1/link"
-
-// MaxMessageBytes bounds one message.
-const MaxMessageBytes = 64 << 20
 
 // Patience is how long either side waits for the other before it drops the connection.
 const Patience = 15 * time.Second
@@ -107,46 +99,3 @@ type LogLine struct {
 	// Offset is where the line starts in its log. It stays on the node.
 	Offset int64 `json:"-"`
 }
-
-// Conn carries JSON messages. One goroutine may send while another receives.
-type Conn struct {
-	conn     net.Conn
-	lines    *bufio.Scanner
-	patience time.Duration
-}
-
-// NewConn wraps conn. A Send or Receive that takes longer than patience fails; zero means no limit.
-func NewConn(conn net.Conn, patience time.Duration) *Conn {
-	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, MaxMessageBytes)
-	return &Conn{conn: conn, lines: lines, patience: patience}
-}
-
-func (c *Conn) deadline() time.Time {
-	if c.patience == 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(c.patience)
-}
-
-// Send writes one message.
-func (c *Conn) Send(message any) error {
-	if err := c.conn.SetWriteDeadline(c.deadline()); err != nil {
-		return err
-	}
-	return json.NewEncoder(c.conn).Encode(message)
-}
-
-// Receive reads one message.
-func (c *Conn) Receive(message any) error {
-	if err := c.conn.SetReadDeadline(c.deadline()); err != nil {
-		return err
-	}
-	if !c.lines.Scan() {
-		return cmp.Or(c.lines.Err(), io.EOF)
-	}
-	return json.Unmarshal(c.lines.Bytes(), message)
-}
-
-// Close ends the connection, and with it any Send or Receive.
-func (c *Conn) Close() { _ = c.conn.Close() }

@@ -7,7 +7,7 @@ import (
 	"github.com/berth/berth/internal/core/exchange"
 )
 
-// vigil notices when the agent was not running: restarted, stopped by a signal, or on a machine that slept.
+// vigil notices when the agent was not running: restarted, stopped by a signal, or on a virtual machine that was paused.
 type vigil struct {
 	mu          sync.Mutex
 	last, since time.Time

@@ -102,7 +102,7 @@ func (f *flow) take(datagram []byte, kind dialect.Kind, question dialect.Questio
 		}
 		more := loadOf(datagram)
 		if loadOf(f.Queue...).plus(more).exceeds(maxFlowQueue) || w.queued.plus(more).exceeds(maxWorldQueue) {
-			w.Refused[RefusedByQueue]++
+			w.Refused[refusedByQueue]++
 			return
 		}
 		f.Queue, w.queued = append(f.Queue, bytes.Clone(datagram)), w.queued.plus(more)

@@ -311,9 +311,16 @@ func (f *flow) end(reason string) {
 		w.Sources.retire(f.Source, r.now)
 	}
 	if f.tell(); !f.Told {
-		w.Refused[RefusedByRecordRate]++
+		w.Refused[refusedByRecordRate]++
 	}
 	if !f.Record.Query {
 		w.remember(f)
 	}
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
 }

@@ -85,7 +85,7 @@ func (f *flow) hold() {
 		return
 	}
 	if !w.WakeGranted && !w.Wakes.take(wakeRate(w.Policy), w.relay.now) {
-		w.Refused[RefusedByWakeRate]++
+		w.Refused[refusedByWakeRate]++
 		f.turnAway(reasonWakeRate)
 		return
 	}
@@ -138,7 +138,7 @@ func (f *flow) splice() bool {
 		f.Back, err = w.relay.poller.adopt(fd, f)
 	}
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
-		w.Refused[RefusedByDescriptors]++
+		w.Refused[refusedByDescriptors]++
 	}
 	if err != nil {
 		f.turnAway("the gateway could not reach the game: " + err.Error())
@@ -176,7 +176,7 @@ func (f *flow) storedAnswer(question dialect.Question) []byte {
 		return nil
 	}
 	if !r.answered.of(w.World, f.Client.Addr()).take(answersPerAddress, r.now) || !w.Answers.take(answersPerWorld, r.now) {
-		w.Refused[RefusedByAnswerRate]++
+		w.Refused[refusedByAnswerRate]++
 		return nil
 	}
 	return question.Answer(stored)

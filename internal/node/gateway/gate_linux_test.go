@@ -74,7 +74,7 @@ func TestQueueOfAFlowIsBounded(t *testing.T) {
 	for i := range maxFlowQueue.count + 5 {
 		client.say(fmt.Sprint(i))
 	}
-	w.awaitRefused(RefusedByQueue, 5)
+	w.awaitRefused(refusedByQueue, 5)
 	w.gate(Open)
 	for i := range maxFlowQueue.count {
 		w.hear(fmt.Sprint(i))
@@ -86,10 +86,10 @@ func TestQueueOfAWorldIsBounded(t *testing.T) {
 	w := newRig(t).world(Waking)
 	const size = 60_000
 	for i := range maxWorldQueue.bytes/size + 1 {
-		equal(t, fmt.Sprint("refusals after ", i), w.survey().Refused[RefusedByQueue], 0)
+		equal(t, fmt.Sprint("refusals after ", i), w.survey().Refused[refusedByQueue], 0)
 		w.record(w.dial("udp").say(strings.Repeat("x", size)), opened)
 	}
-	equal(t, "refusals", w.survey().Refused[RefusedByQueue], 1)
+	equal(t, "refusals", w.survey().Refused[refusedByQueue], 1)
 }
 
 func TestHeldFlowsGiveUp(t *testing.T) {
@@ -143,7 +143,7 @@ func TestWakeRate(t *testing.T) {
 		w.gate(Asleep)
 	}
 	equal(t, "reason", w.record(w.dial("tcp"), ended).Reason, reasonWakeRate)
-	equal(t, "refusals", w.survey().Refused[RefusedByWakeRate], 1)
+	equal(t, "refusals", w.survey().Refused[refusedByWakeRate], 1)
 	equal(t, "wakes", w.wakesSoFar(), 2)
 }
 
@@ -234,8 +234,8 @@ func TestLists(t *testing.T) {
 	})
 	w.dialFrom("tcp", "127.0.0.3", "127.0.0.1").expectEnd()
 	w.dialFrom("udp", "127.0.0.9", "127.0.0.1").say("hello")
-	w.awaitRefused(RefusedByDeny, 1)
-	w.awaitRefused(RefusedByAllow, 1)
+	w.awaitRefused(refusedByDeny, 1)
+	w.awaitRefused(refusedByAllow, 1)
 	equal(t, "wakes", w.wakesSoFar(), 0)
 	equal(t, "records", len(w.records()), 0)
 
@@ -252,7 +252,7 @@ func TestLimitsOnFlows(t *testing.T) {
 	w.join()
 	w.join()
 	w.dial("tcp").expectEnd()
-	equal(t, "refusals", w.survey().Refused[RefusedByAddressFlows], 1)
+	equal(t, "refusals", w.survey().Refused[refusedByAddressFlows], 1)
 
 	unanswered := w.dialFrom("udp", "127.0.0.2", "127.0.0.1").say("hello")
 	w.hear("hello")
@@ -261,5 +261,5 @@ func TestLimitsOnFlows(t *testing.T) {
 		t.Fatalf("reason: %s", reason)
 	}
 	w.dialFrom("tcp", "127.0.0.4", "127.0.0.1").expectEnd()
-	equal(t, "refusals", w.survey().Refused[RefusedByFlows], 1)
+	equal(t, "refusals", w.survey().Refused[refusedByFlows], 1)
 }

@@ -212,11 +212,11 @@ func TestLackOfDescriptorsPasses(t *testing.T) {
 	refused := w.dial("udp").say("hello")
 	equal(t, "reason", w.record(refused, ended).Reason, "the gateway could not reach the game: too many open files")
 	waiting := w.dial("tcp")
-	w.awaitRefused(RefusedByDescriptors, 3)
+	w.awaitRefused(refusedByDescriptors, 3)
 	converse(player, server)
 	// A loop that did not rest would have failed thousands of times, and not once in each rest.
 	first, second := w.survey(), w.survey()
-	if tries := second.Refused[RefusedByDescriptors] - first.Refused[RefusedByDescriptors]; tries > 1+int64(second.At.Sub(first.At)/acceptRest) {
+	if tries := second.Refused[refusedByDescriptors] - first.Refused[refusedByDescriptors]; tries > 1+int64(second.At.Sub(first.At)/acceptRest) {
 		t.Fatalf("accept was tried %d times in %s", tries, second.At.Sub(first.At))
 	}
 	check(unix.Prlimit(w.pid(), unix.RLIMIT_NOFILE, &limit, nil))

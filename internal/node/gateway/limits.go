@@ -12,19 +12,19 @@ import (
 
 // The names in Survey.Refused.
 const (
-	RefusedByDeny         = "deny"
-	RefusedByAllow        = "allow"
-	RefusedByFlows        = "flows"
-	RefusedByAddressFlows = "flowsPerAddress"
-	RefusedByWakeRate     = "wakesPerHour"
-	// RefusedByQueue counts datagrams that found the queue of their flow or world full.
-	RefusedByQueue = "queue"
-	// RefusedByAnswerRate counts queries that were not answered from a stored reply.
-	RefusedByAnswerRate = "answers"
-	// RefusedByRecordRate counts flows that have no record.
-	RefusedByRecordRate = "records"
-	// RefusedByDescriptors counts flows for which the gateway had no socket.
-	RefusedByDescriptors = "descriptors"
+	refusedByDeny         = "deny"
+	refusedByAllow        = "allow"
+	refusedByFlows        = "flows"
+	refusedByAddressFlows = "flowsPerAddress"
+	refusedByWakeRate     = "wakesPerHour"
+	// refusedByQueue counts datagrams that found the queue of their flow or world full.
+	refusedByQueue = "queue"
+	// refusedByAnswerRate counts queries that were not answered from a stored reply.
+	refusedByAnswerRate = "answers"
+	// refusedByRecordRate counts flows that have no record.
+	refusedByRecordRate = "records"
+	// refusedByDescriptors counts flows for which the gateway had no socket.
+	refusedByDescriptors = "descriptors"
 )
 
 // rate allows a burst, and then one event in each interval.
@@ -109,17 +109,10 @@ func (l lists) refusal(client netip.Addr) string {
 	contains := func(p netip.Prefix) bool { return p.Contains(client) }
 	switch {
 	case slices.ContainsFunc(l.deny, contains):
-		return RefusedByDeny
+		return refusedByDeny
 	case len(l.allow) > 0 && !slices.ContainsFunc(l.allow, contains):
-		return RefusedByAllow
+		return refusedByAllow
 	default:
 		return ""
 	}
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

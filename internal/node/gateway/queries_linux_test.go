@@ -148,7 +148,7 @@ func TestStoredAnswersAreRateLimited(t *testing.T) {
 		for range 2 * answersPerAddress.burst {
 			client.say(oob + "getstatus")
 		}
-		return w.survey().Refused[RefusedByAnswerRate] > 0
+		return w.survey().Refused[refusedByAnswerRate] > 0
 	})
 	client.expect(oob + "statusResponse\n\\a\\b\n")
 }
@@ -186,7 +186,7 @@ func TestQueriesGiveWayToHeldPlayers(t *testing.T) {
 	w.record(w.dial("udp").say(oob+"TSource Engine Query\x00"), opened)
 	w.record(w.dial("udp").say(oob+"qconnect"), playing)
 	w.dial("udp").say(oob + "TSource Engine Query\x00")
-	w.awaitRefused(RefusedByFlows, 1)
+	w.awaitRefused(refusedByFlows, 1)
 	w.gate(Open)
 	w.hear(oob + "qconnect")
 }

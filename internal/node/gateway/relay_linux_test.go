@@ -168,14 +168,14 @@ func TestFloodHarmsNoOtherWorld(t *testing.T) {
 		stop.Store(true)
 		<-stopped
 	}()
-	flooded.awaitRefused(RefusedByQueue, 1)
+	flooded.awaitRefused(refusedByQueue, 1)
 	client, server := calm.join()
 	player := calm.dial("udp")
 	for range 50 {
 		converse(client, server)
 		calm.exchange(player, "ping", "pong")
 	}
-	flooded.awaitRefused(RefusedByRecordRate, 100)
+	flooded.awaitRefused(refusedByRecordRate, 100)
 	equal(t, "wakes", flooded.wakesSoFar(), 1)
 	if flows := len(flooded.survey().Flows); flows > 50+maxEndedFlows {
 		t.Fatalf("the survey has %d flows", flows)
@@ -264,7 +264,7 @@ func TestUnansweredFlowsEnd(t *testing.T) {
 	equal(t, "last traffic", w.survey().LastTraffic.IsZero(), true)
 }
 
-func TestTakenPortIsRefusedByName(t *testing.T) {
+func TestTakenPortIsrefusedByName(t *testing.T) {
 	w := newRig(t).world(Open)
 	client, server := w.join()
 	free, taken := testrig.FreePort(t), w.Gate.Backends["game"]

@@ -216,14 +216,14 @@ func (w *route) admit(client netip.Addr, mayBePlayer bool) bool {
 	switch own := w.Policy.AddressLimit(client); {
 	case refusal != "":
 	case own < w.Policy.FlowLimit() && w.perAddress[holderOf(client)] >= own:
-		refusal = RefusedByAddressFlows
+		refusal = refusedByAddressFlows
 	case w.count() < w.Policy.FlowLimit():
 	case w.queries.Len() > 0:
 		w.queries.Front().Value.(*flow).end(reasonEvicted)
 	case w.unanswered.Len() > 0 && mayBePlayer:
 		w.unanswered.Front().Value.(*flow).end(reasonEvicted)
 	default:
-		refusal = RefusedByFlows
+		refusal = refusedByFlows
 	}
 	if refusal != "" {
 		w.Refused[refusal]++

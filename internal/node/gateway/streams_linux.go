@@ -69,12 +69,12 @@ func (l *listener) accept() {
 		case errors.Is(err, unix.ECONNABORTED):
 		case err != nil:
 			// The connection stays in the backlog, so the socket would be ready again at once.
-			w.Refused[RefusedByDescriptors]++
+			w.Refused[refusedByDescriptors]++
 			r.poller.change(l.Socket, quiet)
 			r.resting, r.restUntil = append(r.resting, l), cmp.Or(r.restUntil, r.now.Add(acceptRest))
 			return
 		case fd >= r.descriptorLimit:
-			w.Refused[RefusedByDescriptors]++
+			w.Refused[refusedByDescriptors]++
 			_ = unix.Close(fd)
 		case !w.admit(client.Addr(), !l.Port.OnlyQueries):
 			_ = unix.Close(fd)

@@ -45,7 +45,7 @@ func (f *flow) tell() {
 		return
 	}
 	if loser := r.routes[r.journal.tell(f.record(), f.minor())]; loser != nil {
-		loser.Refused[RefusedByRecordRate]++
+		loser.Refused[refusedByRecordRate]++
 	}
 	if !r.alerted {
 		r.alerted = true

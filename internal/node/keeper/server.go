@@ -19,10 +19,8 @@ import (
 	"github.com/berth/berth/internal/node/proc"
 )
 
-const (
-	// outputGrace is how long output is still read from a process that escaped its server's end.
-	outputGrace = 500 * time.Millisecond
-)
+// outputGrace is how long output is still read from a process that escaped its server's end.
+const outputGrace = 500 * time.Millisecond
 
 // entry is a server's process.json.
 type entry struct {
