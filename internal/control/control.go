@@ -246,7 +246,7 @@ func (c *Control) listen(ctx context.Context, address string, security security,
 
 // Apply applies manifests to the default project. Like DialLocal, Listings and SignInLink, it is not for a replica.
 func (c *Control) Apply(ctx context.Context, set manifest.Set) (results []hosting.Applied, err error) {
-	err = c.backend.Engine.Do(ctx, func(tx state.Tx) (err error) {
+	err = c.backend.Engine.Insist(ctx, func(tx state.Tx) (err error) {
 		results, err = matchmaking.Apply(tx, access.DefaultProject, set)
 		return err
 	})

@@ -52,7 +52,7 @@ func (t *term) renew(ctx context.Context, own credentials) (credentials, error) 
 func (t *term) createOperator(ctx context.Context, bearer string, accessKey bool) (token access.Token, err error) {
 	founder := access.Caller{Role: access.Operator, Project: access.DefaultProject, Admin: true}
 	request := tenancy.TokenRequest{Role: access.Operator, Name: "env file", AccessKey: accessKey}
-	if err := t.backend.Engine.Do(ctx, func(tx state.Tx) (err error) {
+	if err := t.backend.Engine.Insist(ctx, func(tx state.Tx) (err error) {
 		token, err = tenancy.CreateToken(tx, founder, request, secret.Hash(bearer), nil)
 		return err
 	}); err != nil {

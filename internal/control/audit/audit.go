@@ -127,7 +127,7 @@ func (c *Call) End(outcome string) {
 // write commits an entry on its own. What the store cannot take goes to the log.
 func (t *Trail) write(e access.AuditEntry) {
 	// The caller has waited for a failing store once already.
-	if e.Outcome == string(fault.StoreFailed) || t.engine.Do(context.Background(), func(tx state.Tx) error { t.put(tx, e); return nil }) != nil {
+	if e.Outcome == string(fault.StoreFailed) || t.engine.Await(func(tx state.Tx) error { t.put(tx, e); return nil }) != nil {
 		slog.Warn("an operator's call is missing from the audit trail", "project", e.Project, "token", e.Token, "tokenName", e.TokenName,
 			"api", e.API, "call", e.Call, "target", e.Target, "outcome", e.Outcome)
 	}

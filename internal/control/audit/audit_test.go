@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/engine/enginetest"
 	"github.com/berth/berth/internal/control/store"
-	"github.com/berth/berth/internal/control/store/sqlite"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/state"
@@ -44,20 +43,9 @@ func (r *rig) Commit(ctx context.Context, batch store.Batch) error {
 
 func withRig(t *testing.T, test func(r *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		db, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "berth.db"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer db.Close()
-		r := &rig{Store: db}
+		r := &rig{Store: enginetest.Store(t)}
 		e := engine.New(r)
-		if err := e.Load(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		go e.Run(t.Context())
-		if err := e.Do(t.Context(), func(state.Tx) error { return nil }); err != nil {
-			t.Fatal(err)
-		}
+		enginetest.Run(t, e)
 		r.trail, r.commits = NewTrail(e), nil
 		test(r)
 	})
@@ -133,6 +121,16 @@ func TestOnlyACallThatReadsAndIsNamedSoIsLeftOut(t *testing.T) {
 		r.callNamed("GetOrCreateProject", "a", nil, nil)
 		if got := strings.Join(r.commits, "; "); got != "audit not_found; audit not_found; project active, audit ok" {
 			t.Errorf("got %s", got)
+		}
+	})
+}
+
+func TestOverloadKeepsNoCallOutOfTheTrail(t *testing.T) {
+	withRig(t, func(r *rig) {
+		ctx, call := r.trail.Begin(context.Background(), access.Caller{Token: "a", Role: access.Operator}, Native, "SendConsoleLine")
+		enginetest.Overload(r.trail.engine, func() { call.Answered(ctx, nil) })
+		if got := strings.Join(r.commits, "; "); got != "audit ok" {
+			t.Errorf("got %q", got)
 		}
 	})
 }

@@ -100,7 +100,7 @@ func (s *Shelf) claim(id string, writing bool) (wasFree bool) {
 }
 
 func (s *Shelf) finish(ctx context.Context, id string, decide func(state.Tx, world.Backup) world.Backup) (b world.Backup, err error) {
-	err = s.engine.Do(ctx, func(tx state.Tx) error {
+	err = s.engine.Insist(ctx, func(tx state.Tx) error {
 		var ok bool
 		if b, ok = tx.Backups.Get(id); !ok || b.State != world.BackupPending {
 			return store.NotFound("pending backup", id)

@@ -100,7 +100,7 @@ func (d *Depot) Finish(ctx context.Context, b build.Build, size int64) (build.Bu
 		refusal = fault.Invalid.Errorf("the build is refused: %v", refusal)
 	}
 	done := b
-	err := d.engine.Do(ctx, func(tx state.Tx) (err error) {
+	err := d.engine.Insist(ctx, func(tx state.Tx) (err error) {
 		latest, ok := tx.Builds.Get(b.ID)
 		switch {
 		case !ok:

@@ -31,11 +31,6 @@ const (
 	leastRoom   = 128
 )
 
-var (
-	errStopped    = fault.Unavailable.Errorf("control is stopping; try again")
-	errOverloaded = fault.Overloaded.Errorf("control is overloaded; try again in a second")
-)
-
 // Observer follows the committed state. Its methods run in the loop, so they must not block or call the engine.
 type Observer interface {
 	// Loaded replaces all that the observer knows.
@@ -137,7 +132,7 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 }
 
-// take runs first, the waiting operations of nodes, and then a bounded share of the clients'.
+// take runs first, the waiting operations of nodes, and then a bounded share of the clients'. It is behind if it has left some of those waiting.
 func (e *Engine) take(tx state.Tx, first job) (group []job, clients int, behind bool) {
 	run := func(j job) {
 		j.err = attempt(tx, j.run)
@@ -173,9 +168,11 @@ func (e *Engine) runGroup(ctx context.Context, first job) []job {
 		_ = attempt(tx, func(tx state.Tx) error { finish(tx); return nil })
 	}
 	err := e.commitGroup(ctx, tx.Now, len(group))
-	if e.room.Store(0); behind {
-		e.room.Store(max(leastRoom, int64(clients)*int64(longestWait)/int64(time.Since(tx.Now)+1)))
+	var room int64
+	if behind {
+		room = max(leastRoom, int64(clients)*int64(longestWait)/int64(time.Since(tx.Now)+1))
 	}
+	e.room.Store(room)
 	if err != nil {
 		// Even a refusal may rest on another operation's write, which is now undone.
 		for i := range group {
@@ -239,51 +236,6 @@ func (e *Engine) logHealth(err error) {
 		slog.Info("the store takes writes again")
 	}
 	e.failing = err != nil
-}
-
-func (e *Engine) do(ctx context.Context, run Operation) error {
-	if room := e.room.Load(); room > 0 && int64(len(e.fromClients)) >= room {
-		return errOverloaded
-	}
-	result := make(chan error, 1)
-	unlessCancelled := func(tx state.Tx) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return run(tx)
-	}
-	select {
-	case e.fromClients <- job{run: unlessCancelled, done: func(err error) { result <- err }}:
-	default:
-		return errOverloaded
-	}
-	select {
-	case err := <-result:
-		return err
-	case <-e.stopped:
-		return errStopped
-	}
-}
-
-// Enqueue adds a node's operation, waiting for room. Operations run in the order of the calls.
-// done runs in the loop after the commit, under the rules of an Observer, unless the engine stops first.
-func (e *Engine) Enqueue(run Operation, done func(error)) {
-	select {
-	case e.fromNodes <- job{run: run, done: done}:
-	case <-e.stopped:
-	}
-}
-
-// Await is Enqueue for a caller that waits for the outcome. It is also for work that shortens a backlog, which overload must not refuse.
-func (e *Engine) Await(run Operation) error {
-	result := make(chan error, 1)
-	e.Enqueue(run, func(err error) { result <- err })
-	select {
-	case err := <-result:
-		return err
-	case <-e.stopped:
-		return errStopped
-	}
 }
 
 // View lets read look at the committed state. It must not write, or call the engine.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/engine/enginetest"
 	"github.com/berth/berth/internal/control/store"
-	"github.com/berth/berth/internal/control/store/sqlite"
 	"github.com/berth/berth/internal/core/access"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/state"
@@ -45,17 +44,9 @@ func (f *faultyStore) Commit(ctx context.Context, batch store.Batch) error {
 
 func withEngine(t *testing.T, test func(t *testing.T, e *engine.Engine, s *faultyStore)) {
 	synctest.Test(t, func(t *testing.T) {
-		db, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "berth.db"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer db.Close()
-		s := &faultyStore{Store: db}
+		s := &faultyStore{Store: enginetest.Store(t)}
 		e := engine.New(s)
-		if err := e.Load(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		go e.Run(t.Context())
+		enginetest.Run(t, e)
 		if err := e.Do(t.Context(), create("first")); err != nil {
 			t.Fatal(err)
 		}

@@ -16,27 +16,7 @@ type Rider interface {
 
 type riderKey struct{}
 
-// WithRider returns a context whose calls of Do take r along.
+// WithRider returns a context whose calls of Do and Insist take r along.
 func WithRider(ctx context.Context, r Rider) context.Context {
 	return context.WithValue(ctx, riderKey{}, r)
-}
-
-// Do runs a client's operation and returns once it is committed or refused. Under overload it refuses at once.
-func (e *Engine) Do(ctx context.Context, run Operation) error {
-	rider, ok := ctx.Value(riderKey{}).(Rider)
-	if !ok {
-		return e.do(ctx, run)
-	}
-	err := e.do(ctx, func(tx state.Tx) error {
-		mark := tx.Mark()
-		err := run(tx)
-		if err == nil {
-			rider.Ride(tx, tx.Changes()[mark:])
-		}
-		return err
-	})
-	if err == nil {
-		rider.Arrived()
-	}
-	return err
 }

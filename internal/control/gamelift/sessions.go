@@ -127,18 +127,24 @@ func (c call) awaitSession(p session.Placement, updates <-chan *session.Placemen
 		if c.ctx.Err() != nil && p.Key != "" {
 			return p, context.Cause(c.ctx) // a retry takes it up
 		}
-		c.ctx = context.WithoutCancel(c.ctx)
-		return decide(c, func(tx state.Tx) (session.Placement, error) {
-			latest, err := c.within(tx).placement(p.ID)
-			if err != nil || latest.Ended() || sessionOf(latest) != "" {
-				return latest, err
-			}
-			aborted, err := hosting.Abort(tx, latest)
-			aborted.Reason = fmt.Sprintf("after %s it was still %s", maxServerWait, latest.Reason)
-			return aborted, err
-		})
+		return c.giveUp(p.ID)
 	}
 	return p, nil
+}
+
+// giveUp aborts a placement unless it has found a server meanwhile, also for a caller that has gone.
+func (c call) giveUp(id string) (p session.Placement, err error) {
+	c.ctx = context.WithoutCancel(c.ctx)
+	err = c.Engine.Insist(c.ctx, func(tx state.Tx) (err error) {
+		if p, err = c.within(tx).placement(id); err != nil || p.Ended() || sessionOf(p) != "" {
+			return err
+		}
+		waitedFor := p.Reason
+		p, err = hosting.Abort(tx, p)
+		p.Reason = fmt.Sprintf("after %s it was still %s", maxServerWait, waitedFor)
+		return err
+	})
+	return p, err
 }
 
 type updateSessionInput struct {

@@ -140,7 +140,7 @@ func (c *Courier) sweep() (more bool) {
 	c.mu.Unlock()
 	slices.Sort(ids) // so that a crash repeats the latest ones only
 	for batch := range slices.Chunk(ids, maxSweep) {
-		err := c.engine.Do(context.Background(), func(tx state.Tx) error {
+		err := c.engine.Await(func(tx state.Tx) error {
 			for _, id := range batch {
 				if _, ok := tx.Notices.Get(id); ok {
 					tx.Notices.Delete(id)

@@ -16,9 +16,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/engine/enginetest"
 	"github.com/berth/berth/internal/control/store/sqlite"
 	"github.com/berth/berth/internal/core/notice"
 	"github.com/berth/berth/internal/core/state"
@@ -337,4 +339,20 @@ func TestAFailureDoesNotLogTheTargetsPath(t *testing.T) {
 	if err := c.post(notice.Notice{URL: rec.url + "/secret"}); err == nil || strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestOverloadKeepsNoSpentNoticeStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := engine.New(enginetest.Store(t))
+		enginetest.Run(t, e)
+		enginetest.Write(t, e, func(tx state.Tx) { tx.Notices.Put(notice.Notice{Header: tx.Header("spent", "studio")}) })
+		courier := NewCourier(e, nil, quick)
+		courier.spent["spent"] = true
+		enginetest.Overload(e, courier.Close)
+		e.View(func(s *state.State) {
+			if _, stored := s.Notices.Get("spent"); stored {
+				t.Error("the next courier would deliver the notice again")
+			}
+		})
+	})
 }
