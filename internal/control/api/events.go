@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/control/engine"
+	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/words"
@@ -81,7 +82,7 @@ func (e eventService) startOf(ctx context.Context, cursor string) (int64, error)
 func (e eventService) read(ctx context.Context, cursor, last int64, kinds []string) (response *berthv1.WatchEventsResponse, next int64, err error) {
 	events, err := e.Store.Events(ctx, cursor, eventsPerMessage)
 	if err != nil {
-		return nil, 0, fault.StoreFailed.Errorf("the store could not be read: %v", err)
+		return nil, 0, store.Unreadable(err)
 	}
 	if cursor < last && (len(events) == 0 || events[0].Seq != cursor+1) {
 		return nil, 0, fault.CursorExpired.Errorf("the events after cursor %d are no longer kept; list the records and start a new stream", cursor)

@@ -42,3 +42,16 @@ func follow[T record.Record, M any, PM interface {
 	}
 	return err
 }
+
+// await takes the later forms of a record until one satisfies done, and returns the last that it has seen.
+func await[T record.Record](ctx context.Context, value T, updates <-chan *T, done func(T) bool) (T, error) {
+	for !done(value) {
+		select {
+		case next := <-updates:
+			value = *next
+		case <-ctx.Done():
+			return value, ctx.Err()
+		}
+	}
+	return value, nil
+}

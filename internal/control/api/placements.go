@@ -88,14 +88,9 @@ func (s placementService) CreatePlacement(ctx context.Context, request *berthv1.
 		}
 		return err
 	})
-	// Without wait, this only catches up with what the same commit went on to do.
-	for err == nil && !p.Ended() && (request.GetWait() || len(updates) > 0) {
-		select {
-		case next := <-updates:
-			p = *next
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
+	if err == nil {
+		// Without wait, this only catches up with what the same commit went on to do.
+		p, err = await(ctx, p, updates, func(p session.Placement) bool { return p.Ended() || !request.GetWait() && len(updates) == 0 })
 	}
 	return &berthv1.CreatePlacementResponse{Placement: placementMessage(ctx, p)}, err
 }

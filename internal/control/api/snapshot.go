@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/control/auth"
+	"github.com/berth/berth/internal/control/store"
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/rpc"
 )
@@ -34,7 +35,7 @@ func (b Backend) serveSnapshot(w http.ResponseWriter, r *http.Request) {
 		slog.Info("a backup was taken", "token", auth.Caller(r.Context()).Token)
 	case !out.begun:
 		if !fault.IsTransient(err) {
-			err = fault.StoreFailed.Errorf("the store could not be read: %v", err)
+			err = store.Unreadable(err)
 		}
 		rpc.Refuse(w, r, err)
 	default:

@@ -96,19 +96,14 @@ func (s matchmakingService) create(ctx context.Context, wait bool, request inter
 		}
 		return err
 	})
-	for wait && err == nil && !t.Ended() && t.State != ticket.Offered {
-		select {
-		case next := <-updates:
-			t = *next
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
+	if err == nil && wait {
+		t, err = await(ctx, t, updates, func(t ticket.Ticket) bool { return t.Ended() || t.State == ticket.Offered })
 	}
 	return s.whole(ctx, t, err)
 }
 
 func (s matchmakingService) CreateTicket(ctx context.Context, request *berthv1.CreateTicketRequest) (*berthv1.CreateTicketResponse, error) {
-	// A repeat may differ in this.
+	// A repeat may differ in wait, so that stays out of the digest.
 	wait := request.GetWait()
 	request.Wait = false
 	message, err := s.create(ctx, wait, request, func(tx state.Tx, party []flexmatch.Player, origin ticket.Origin) (ticket.Ticket, error) {

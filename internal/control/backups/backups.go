@@ -24,14 +24,13 @@ type Shelf struct {
 	files  *store.Archives
 	engine *engine.Engine
 
-	mu sync.Mutex
 	// writing holds the backups that a part is being written to, so that none lands in an archive that is being checked.
-	writing map[string]bool
+	writing sync.Map
 }
 
 // NewShelf returns the shelf among files.
 func NewShelf(files store.Files, e *engine.Engine) *Shelf {
-	return &Shelf{files: &store.Archives{Files: files, Folder: "backups"}, engine: e, writing: map[string]bool{}}
+	return &Shelf{files: &store.Archives{Files: files, Folder: "backups"}, engine: e}
 }
 
 // Loaded implements engine.Observer.
@@ -46,7 +45,7 @@ func (s *Shelf) Loaded(loaded *state.State) {
 func (s *Shelf) Committed(_ *state.State, changes []state.Change) {
 	for _, change := range changes {
 		if b, ok := change.New.(world.Backup); ok && b.Ended() {
-			s.files.Discard(s.files.Name(b.ID)+store.Unfinished, s.files.Name(b.ID))
+			s.files.Remove(b.ID)
 		}
 	}
 }
@@ -76,27 +75,16 @@ func (s *Shelf) Receive(ctx context.Context, b world.Backup, part exchange.Trans
 	case len(part.Data) > world.ChunkBytes || part.Offset < 0 || part.Offset > world.MaxBackupBytes-int64(len(part.Data)):
 		return b, fault.Invalid.Errorf("a part may have %d bytes, and an archive %d", world.ChunkBytes, int64(world.MaxBackupBytes))
 	}
-	if !s.claim(b.ID, true) {
+	if _, busy := s.writing.LoadOrStore(b.ID, true); busy {
 		return b, fault.Unavailable.Errorf("another part of backup %s is being written; try again", b.ID)
 	}
-	defer s.claim(b.ID, false)
+	defer s.writing.Delete(b.ID)
 	if err := s.write(ctx, b.ID, part); err != nil || part.SHA256 == "" {
 		return b, err
 	}
 	return s.finish(ctx, b.ID, func(tx state.Tx, b world.Backup) world.Backup {
 		return tending.CompleteBackup(tx, b, size, strings.ToLower(part.SHA256))
 	})
-}
-
-func (s *Shelf) claim(id string, writing bool) (wasFree bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if wasFree = !s.writing[id]; writing {
-		s.writing[id] = true
-	} else {
-		delete(s.writing, id)
-	}
-	return wasFree
 }
 
 func (s *Shelf) finish(ctx context.Context, id string, decide func(state.Tx, world.Backup) world.Backup) (b world.Backup, err error) {
@@ -116,7 +104,7 @@ func (s *Shelf) finish(ctx context.Context, id string, decide func(state.Tx, wor
 
 // write stores a part. After the last it checks the whole archive, and gives it its name durably.
 func (s *Shelf) write(ctx context.Context, id string, part exchange.Transfer) error {
-	unfinished := s.files.Name(id) + store.Unfinished
+	unfinished := s.files.Partial(id)
 	err := s.files.Write(ctx, unfinished, part.Offset, part.Data)
 	if errors.Is(err, store.ErrGap) {
 		return fault.Invalid.Errorf("the part starts at %d, but control has fewer bytes", part.Offset)

@@ -41,7 +41,7 @@ func (d *Depot) Loaded(loaded *state.State) {
 func (d *Depot) Committed(_ *state.State, changes []state.Change) {
 	for _, change := range changes {
 		if b, ok := change.Old.(build.Build); ok && change.New == nil {
-			d.files.Discard(d.files.Name(b.ID)+store.Unfinished, d.files.Name(b.ID))
+			d.files.Remove(b.ID)
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (d *Depot) Write(ctx context.Context, b build.Build, offset int64, data []b
 	case len(data) > store.MaxPart || offset < 0 || offset > build.MaxBytes-int64(len(data)):
 		return fault.Invalid.Errorf("a part may have %d bytes, and an archive %d", store.MaxPart, build.MaxBytes)
 	}
-	return explain(b.ID, d.files.Write(ctx, d.files.Name(b.ID)+store.Unfinished, offset, data))
+	return explain(b.ID, d.files.Write(ctx, d.files.Partial(b.ID), offset, data))
 }
 
 // Finish verifies an upload of size bytes, and returns the build that has its content. An archive that is refused is deleted with its record.
@@ -84,7 +84,7 @@ func (d *Depot) Finish(ctx context.Context, b build.Build, size int64) (build.Bu
 		return b, nil
 	}
 	// Under its final name no part can reach it any more. A call that is repeated finds it there already.
-	if err := d.files.Rename(ctx, d.files.Name(b.ID)+store.Unfinished, d.files.Name(b.ID)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := d.files.Rename(ctx, d.files.Partial(b.ID), d.files.Name(b.ID)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return b, explain(b.ID, err)
 	}
 	var unread, refusal error

@@ -194,7 +194,7 @@ func (f finder) session(arn string) (session.Session, error) {
 		if keyErr != nil && !fault.NotFound.Is(keyErr) {
 			return s, keyErr
 		}
-		if id := cmp.Or(p.Session, p.LostSession); id != "" && strings.Contains(arn, "/"+p.FleetID+"/") {
+		if id := sessionOf(p); id != "" && strings.Contains(arn, "/"+p.FleetID+"/") {
 			return f.sessionByID(id)
 		}
 	}

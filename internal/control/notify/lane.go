@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/core/notice"
 	"github.com/berth/berth/internal/core/state"
+	"github.com/berth/berth/internal/link"
 )
 
 const (
@@ -25,7 +26,7 @@ type lane struct {
 	courier *Courier
 	key     state.Pair
 	log     *slog.Logger
-	arrived chan struct{}
+	arrived link.Bell
 
 	// These need the courier's mu.
 	backlog
@@ -39,7 +40,7 @@ func newLane(c *Courier, key state.Pair) *lane {
 	if u, err := url.Parse(key[1]); err == nil {
 		host = u.Host
 	}
-	return &lane{courier: c, key: key, log: slog.With("project", key[0], "target", host), arrived: make(chan struct{}, 1)}
+	return &lane{courier: c, key: key, log: slog.With("project", key[0], "target", host), arrived: link.NewBell()}
 }
 
 // push needs the courier's mu.
@@ -50,10 +51,7 @@ func (l *lane) push(n notice.Notice) {
 		l.overflowed++
 		l.courier.Count(n.Project, Overflowed)
 	}
-	select {
-	case l.arrived <- struct{}{}:
-	default:
-	}
+	l.arrived.Ring()
 }
 
 func (l *lane) run() {

@@ -18,6 +18,12 @@ type Archives struct {
 // Name returns the name of a record's finished archive.
 func (a *Archives) Name(id string) string { return a.Folder + "/" + id + ".tar.gz" }
 
+// Partial returns the name of a record's archive while it is being written.
+func (a *Archives) Partial(id string) string { return a.Name(id) + Unfinished }
+
+// Remove discards a record's archive, finished or not.
+func (a *Archives) Remove(id string) { a.Discard(a.Partial(id), a.Name(id)) }
+
 // Sweep deletes the unfinished archives that have no record. It leaves whole ones: the database may be the older one.
 func (a *Archives) Sweep(hasRecord func(id string) bool) {
 	files, _ := a.List(context.Background(), a.Folder) // then the next start deletes them

@@ -15,7 +15,7 @@ func Page[T record.Record](ctx context.Context, s Store, query Query) (page []T,
 	query.Kind, query.Limit = zero.Meta().Kind, size+1
 	records, err := s.List(ctx, query)
 	if err != nil {
-		return nil, "", fault.StoreFailed.Errorf("the store could not be read: %v", err)
+		return nil, "", Unreadable(err)
 	}
 	if len(records) > size {
 		records, next = records[:size], records[size-1].Meta().ID
@@ -46,4 +46,9 @@ func Get[T record.Record](ctx context.Context, s Store, id string) (value T, err
 // NotFound is the refusal for a record that does not exist, or that the caller may not see.
 func NotFound(kind record.Kind, id string) error {
 	return fault.NotFound.Errorf("there is no %s %s", kind, words.Quote(id))
+}
+
+// Unreadable is the refusal for a read that the store has failed.
+func Unreadable(cause error) error {
+	return fault.StoreFailed.Errorf("the store could not be read: %v", cause)
 }
