@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"io/fs"
 	"strings"
 	"sync"
@@ -104,20 +105,41 @@ func (s *Shelf) finish(ctx context.Context, id string, decide func(state.Tx, wor
 
 // write stores a part. After the last it checks the whole archive, and gives it its name durably.
 func (s *Shelf) write(ctx context.Context, id string, part exchange.Transfer) error {
-	unfinished := s.files.Partial(id)
-	err := s.files.Write(ctx, unfinished, part.Offset, part.Data)
+	err := s.files.Write(ctx, s.files.Partial(id), part.Offset, part.Data)
 	if errors.Is(err, store.ErrGap) {
+		// The last part comes again if its commit has failed, and then the archive has its name already.
+		if part.SHA256 != "" && s.check(ctx, s.files.Name(id), part) == nil {
+			return nil
+		}
 		return fault.Invalid.Errorf("the part starts at %d, but control has fewer bytes", part.Offset)
 	}
 	if err != nil || part.SHA256 == "" {
 		return err
 	}
-	digest := sha256.New()
-	if err := store.Copy(ctx, digest, s.files, unfinished); err != nil {
+	if err := s.check(ctx, s.files.Partial(id), part); err != nil {
 		return err
 	}
-	if !strings.EqualFold(hex.EncodeToString(digest.Sum(nil)), part.SHA256) {
+	return s.files.Rename(ctx, s.files.Partial(id), s.files.Name(id))
+}
+
+// check refuses a file that does not end with its last part, or lacks that part's checksum.
+func (s *Shelf) check(ctx context.Context, name string, last exchange.Transfer) error {
+	digest := sizedHash{Hash: sha256.New()}
+	if err := store.Copy(ctx, &digest, s.files, name); err != nil {
+		return err
+	}
+	if digest.size != last.Offset+int64(len(last.Data)) || !strings.EqualFold(hex.EncodeToString(digest.Sum(nil)), last.SHA256) {
 		return fault.Invalid.Errorf("the archive does not have the checksum that was sent with it")
 	}
-	return s.files.Rename(ctx, unfinished, s.files.Name(id))
+	return nil
+}
+
+type sizedHash struct {
+	hash.Hash
+	size int64
+}
+
+func (h *sizedHash) Write(data []byte) (int, error) {
+	h.size += int64(len(data))
+	return h.Hash.Write(data)
 }

@@ -1,7 +1,9 @@
 package backups
 
 import (
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -10,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/control/engine/enginetest"
 	"github.com/berth/berth/internal/control/store/dirfiles"
 	"github.com/berth/berth/internal/core/exchange"
+	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/world"
 )
@@ -39,5 +42,23 @@ func TestOverloadWastesNoUpload(t *testing.T) {
 				t.Errorf("got %q and %v", done.State, err)
 			}
 		})
+	})
+}
+
+func TestTheLastPartCanBeRepeatedIfItWasNotCommitted(t *testing.T) {
+	withUpload(t, func(t *testing.T, s *Shelf, b world.Backup, last exchange.Transfer) {
+		gone, hangUp := context.WithCancel(t.Context())
+		hangUp()
+		if _, err := s.Receive(gone, b, last); !errors.Is(err, context.Canceled) {
+			t.Fatalf("the first attempt got %v", err)
+		}
+		for _, wrong := range []exchange.Transfer{{Offset: last.Offset + 1, SHA256: last.SHA256}, {Offset: last.Offset, SHA256: "00"}} {
+			if _, err := s.Receive(t.Context(), b, wrong); !fault.Invalid.Is(err) {
+				t.Errorf("%+v got %v", wrong, err)
+			}
+		}
+		if done, err := s.Receive(t.Context(), b, last); err != nil || done.State != world.BackupComplete || done.Size != last.Offset {
+			t.Errorf("got %+v and %v", done, err)
+		}
 	})
 }
