@@ -12,7 +12,6 @@ import (
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
-	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/serversdk"
 )
@@ -128,7 +127,7 @@ func (p *process) Health(healthy bool) {
 	switch {
 	case !exists && !p.warned:
 		p.warned = true
-		slog.Warn("a server that has ended or was given up still runs; it gets no session until it is started again", "compute", p.compute.Name, "process", words.Quote(p.key[1]))
+		slog.Warn("a server that has ended or was given up still runs; it gets no session until it is started again", "compute", p.compute.Name, "process", p.key[1])
 	case exists && !server.Process.Healthy:
 		_ = p.change(func(tx state.Tx, server fleet.Server) error { hosting.ConfirmHealth(tx, server); return nil })
 	case p.unhealthy >= serversdk.UnhealthyReports:

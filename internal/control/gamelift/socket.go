@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/control/gamelift/sigv4"
@@ -22,15 +21,19 @@ const maxProcessID = 256
 
 // serveSocket takes the connection of a Server SDK 5 that somebody has started on a compute.
 func (a *Adapter) serveSocket(w http.ResponseWriter, r *http.Request) {
-	p, err := a.admit(r.URL.Query())
+	query := r.URL.Query()
+	p, err := a.admit(query)
 	if err != nil {
 		// The SDKs show no more than the status.
-		slog.Warn("a server was refused", "fleet", strings.Trim(words.Quote(r.URL.Query().Get("FleetId")), `"`), "compute", strings.Trim(words.Quote(r.URL.Query().Get("ComputeId")), `"`), "error", err)
+		slog.Warn("a server was refused", "fleet", clip(query.Get("FleetId")), "compute", clip(query.Get("ComputeId")), "error", err)
 		http.Error(w, "The token or signature is wrong or has expired, or is not for this fleet and compute. Control's log has the cause.", http.StatusForbidden)
 		return
 	}
 	gamelift5.Serve(w, r, p)
 }
+
+// clip bounds a stranger's text for the log, which does its own quoting.
+func clip(text string) string { return fmt.Sprintf("%.140s", text) }
 
 // admit lets a process that control knows come back with credentials that have expired, since an SDK repeats its first URL.
 func (a *Adapter) admit(query url.Values) (*process, error) {
