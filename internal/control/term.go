@@ -49,19 +49,18 @@ type term struct {
 // begin closes db if it fails.
 func (in installation) begin(ctx context.Context, db store.Store, files store.Files) (*term, error) {
 	loop, source := engine.New(db, notify.Announce), &snapshot.Source{Files: files, Store: db, Keys: in.keys}
-	shelf := backups.NewShelf(source, loop)
+	shelf, depot := backups.NewShelf(source, loop), builds.NewDepot(source, loop)
 	b := api.Backend{
-		Engine: loop, Store: db, Files: source, Snapshots: source, Keyring: &auth.Keyring{Master: in.master},
-		Hub: nodes.NewHub(loop, db, shelf, in.games), Shelf: shelf, Watches: &engine.Watches{}, Pools: matcher.New(loop),
+		Engine: loop, Store: db, Snapshots: source, Keyring: &auth.Keyring{Master: in.master},
+		Hub: nodes.NewHub(loop, db, shelf, depot, in.games), Shelf: shelf, Depot: depot, Watches: &engine.Watches{}, Pools: matcher.New(loop),
 		Trail: audit.NewTrail(loop), Links: &auth.Links{}, Gate: &admission.Gate{},
 	}
-	b.Hub.Builds = builds.NewDepot(source, loop)
 	courier := notify.NewCourier(loop, b.Keyring.SigningKey, notify.Usual)
 	b.Metrics = metrics.New(loop, b.Hub)
 	courier.Count = b.Metrics.Notified
 	adapter := &gamelift.Adapter{Engine: loop, Store: db, Keyring: b.Keyring, Gate: b.Gate, Trail: b.Trail, Hub: b.Hub, Watches: b.Watches, Processes: &gamelift.Processes{}}
 	past := history.New()
-	if err := loop.Load(ctx, b.Metrics, past, courier, adapter.Processes, b.Keyring, b.Hub, shelf, b.Hub.Builds, b.Watches, b.Pools, failureLog{}); err != nil {
+	if err := loop.Load(ctx, b.Metrics, past, courier, adapter.Processes, b.Keyring, b.Hub, shelf, depot, b.Watches, b.Pools, failureLog{}); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	native := b.Handler()
@@ -81,6 +80,6 @@ func (t *term) end() error {
 	t.routines.Wait()
 	t.backend.Pools.Close()
 	t.backend.Shelf.Close()
-	t.backend.Hub.Builds.Close()
+	t.backend.Depot.Close()
 	return t.backend.Store.Close()
 }

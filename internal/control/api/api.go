@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/control/audit"
 	"github.com/berth/berth/internal/control/auth"
 	"github.com/berth/berth/internal/control/backups"
+	"github.com/berth/berth/internal/control/builds"
 	"github.com/berth/berth/internal/control/engine"
 	"github.com/berth/berth/internal/control/matcher"
 	"github.com/berth/berth/internal/control/metrics"
@@ -35,7 +36,6 @@ const (
 type Backend struct {
 	Engine    *engine.Engine
 	Store     store.Store
-	Files     store.Files
 	Snapshots *snapshot.Source
 	Keyring   *auth.Keyring
 	Gate      *admission.Gate
@@ -44,6 +44,7 @@ type Backend struct {
 	Metrics   *metrics.Metrics
 	Hub       *nodes.Hub
 	Shelf     *backups.Shelf
+	Depot     *builds.Depot
 	Watches   *engine.Watches
 	Pools     *matcher.Pools
 }

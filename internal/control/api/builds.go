@@ -40,9 +40,9 @@ func (f fleetService) UploadBuild(ctx context.Context, request *berthv1.UploadBu
 	switch {
 	case err != nil:
 	case len(request.GetData()) > 0:
-		err = f.Hub.Builds.Write(ctx, b, request.GetOffset(), request.GetData())
+		err = f.Depot.Write(ctx, b, request.GetOffset(), request.GetData())
 	default:
-		b, err = f.Hub.Builds.Finish(ctx, b, request.GetOffset())
+		b, err = f.Depot.Finish(ctx, b, request.GetOffset())
 	}
 	if err != nil {
 		return nil, err

@@ -20,5 +20,5 @@ func (h *Hub) readBuild(ctx context.Context, node string, part exchange.Transfer
 	if !needed {
 		return nil, store.NotFound(record.Build, part.Build)
 	}
-	return h.Builds.Read(ctx, part.Build, part.Offset)
+	return h.depot.Read(ctx, part.Build, part.Offset)
 }

@@ -32,12 +32,10 @@ import (
 
 // Hub is the engine.Observer that holds every agent's connection.
 type Hub struct {
-	// Builds is set before the first connection.
-	Builds *builds.Depot
-
 	engine *engine.Engine
 	store  store.Store
 	shelf  *backups.Shelf
+	depot  *builds.Depot
 	// games signs the certificates of the nodes' games.
 	games  *pki.Authority
 	lastID atomic.Uint64
@@ -47,8 +45,8 @@ type Hub struct {
 }
 
 // NewHub returns a hub without connections.
-func NewHub(e *engine.Engine, s store.Store, shelf *backups.Shelf, games *pki.Authority) *Hub {
-	return &Hub{engine: e, store: s, shelf: shelf, games: games, peers: map[string]*peer{}}
+func NewHub(e *engine.Engine, s store.Store, shelf *backups.Shelf, depot *builds.Depot, games *pki.Authority) *Hub {
+	return &Hub{engine: e, store: s, shelf: shelf, depot: depot, games: games, peers: map[string]*peer{}}
 }
 
 // Loaded implements engine.Observer. Each agent connects again and gets the new state whole.

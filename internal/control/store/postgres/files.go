@@ -40,7 +40,7 @@ func (t *Term) Files() store.Files { return files{t} }
 
 // change returns otherwise if the statement has changed no row for a cause of its own.
 func (f files) change(otherwise error, statement string, arguments ...any) error {
-	tag, err := f.db.Exec(f.ctx, statement, append([]any{f.Number}, arguments...)...)
+	tag, err := f.db.Exec(f.ctx, statement, append([]any{f.number}, arguments...)...)
 	if err == nil && tag.RowsAffected() == 0 {
 		return cmp.Or(f.Holds(), otherwise)
 	}

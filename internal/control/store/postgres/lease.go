@@ -34,8 +34,7 @@ const (
 	simple = pgx.QueryExecModeSimpleProtocol
 )
 
-// ErrDeposed says that this replica has lost the lead.
-var ErrDeposed = errors.New("this replica no longer leads")
+var errDeposed = errors.New("this replica no longer leads")
 
 // Leader is the replica that holds the lease. Its URL is empty if there is none.
 type Leader struct {
@@ -45,7 +44,7 @@ type Leader struct {
 
 // Term is the store and the files for as long as this replica leads. It implements store.Store.
 type Term struct {
-	Number     int64
+	number     int64
 	db, writer querier
 	pool       *pgxpool.Pool
 	// ctx bounds every statement. That of a caller does not, because cancelling a statement costs its connection.
@@ -69,7 +68,7 @@ func (d *Database) Campaign(ctx context.Context, url string) (_ *Term, leader Le
 	if err != nil || won == 0 {
 		return nil, leader, err
 	}
-	t := &Term{Number: won, db: d.pool, writer: d.leader, pool: d.pool}
+	t := &Term{number: won, db: d.pool, writer: d.leader, pool: d.pool}
 	t.ctx, t.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	t.until.Store(&until)
 	t.renewer.Go(t.keepLease)
@@ -100,9 +99,9 @@ func (t *Term) fence() error {
 			}
 		}
 	})
-	tag, err := conn.Exec(t.ctx, fence, simple, t.Number)
+	tag, err := conn.Exec(t.ctx, fence, simple, t.number)
 	if err == nil && tag.RowsAffected() == 0 {
-		err = ErrDeposed
+		err = errDeposed
 	}
 	return cmp.Or(context.Cause(t.ctx), err)
 }
@@ -116,15 +115,15 @@ func (t *Term) keepLease() {
 		}
 		until := time.Now().Add(Lease)
 		renewing, cancel := context.WithDeadline(t.ctx, *t.until.Load())
-		tag, err := t.writer.Exec(renewing, renew, simple, t.Number, Lease.Milliseconds())
+		tag, err := t.writer.Exec(renewing, renew, simple, t.number, Lease.Milliseconds())
 		cancel()
 		switch pause = renewEvery; {
 		case err == nil && tag.RowsAffected() == 0:
-			t.end(ErrDeposed)
+			t.end(errDeposed)
 		case err == nil:
 			t.until.Store(&until)
 		case t.Holds() != nil:
-			t.end(fmt.Errorf("%w: its lease could not be renewed: %w", ErrDeposed, err))
+			t.end(fmt.Errorf("%w: its lease could not be renewed: %w", errDeposed, err))
 		default:
 			pause = renewEvery / 5
 		}
@@ -137,17 +136,17 @@ func (t *Term) Context() context.Context { return t.ctx }
 // Holds implements store.Store. It looks at the clock, so it is right at once after a pause.
 func (t *Term) Holds() error {
 	if until := t.until.Load(); t.ctx.Err() == nil && until != nil && time.Now().After(*until) {
-		return ErrDeposed
+		return errDeposed
 	}
 	return context.Cause(t.ctx)
 }
 
 // Close implements store.Store. It gives the lease back if it can, so that another replica need not wait for it.
 func (t *Term) Close() error {
-	t.end(ErrDeposed)
+	t.end(errDeposed)
 	t.renewer.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), renewEvery)
 	defer cancel()
-	_, _ = t.writer.Exec(ctx, renew, simple, t.Number, -Lease.Milliseconds()) // otherwise it runs out
+	_, _ = t.writer.Exec(ctx, renew, simple, t.number, -Lease.Milliseconds()) // otherwise it runs out
 	return nil
 }

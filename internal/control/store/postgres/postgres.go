@@ -121,8 +121,7 @@ func keysIn(ctx context.Context, db querier) store.Keys {
 	}
 }
 
-// ErrInUse refuses to fill a database that a Berth has used.
-var ErrInUse = errors.New("the database already holds a Berth; restore into a new one")
+var errInUse = errors.New("the database already holds a Berth; restore into a new one")
 
 // Fill lets fill write to an unused database, in one transaction. A replica that starts meanwhile waits for it.
 func (d *Database) Fill(ctx context.Context, fill func(store.Store, store.Files, store.Keys) error) error {
@@ -132,7 +131,7 @@ func (d *Database) Fill(ctx context.Context, fill func(store.Store, store.Files,
 			return err
 		}
 		if err := tx.QueryRow(ctx, `SELECT commits > 0 OR term > 0 OR EXISTS (SELECT FROM berth_keys) FROM berth_position`).Scan(&used); err != nil || used {
-			return cmp.Or(err, ErrInUse)
+			return cmp.Or(err, errInUse)
 		}
 		t := &Term{db: tx, writer: tx}
 		t.ctx, t.end = context.WithCancelCause(ctx)

@@ -120,7 +120,7 @@ func testFence(t *testing.T, _, url string) {
 	// The position is still the one that the old leader knows.
 	_, _ = old.Files().Write(t.Context(), "builds/a", 0, nil), old.Files().Delete(t.Context(), "builds/a")
 	err := old.Commit(t.Context(), store.Batch{Puts: []record.Record{session.Seat{Header: record.Header{ID: "a"}}}, Events: []store.Event{{Seq: 1}}})
-	if !errors.Is(err, ErrDeposed) || old.Holds() == nil {
+	if !errors.Is(err, errDeposed) || old.Holds() == nil {
 		t.Fatalf("the old leader's commit: %v", err)
 	}
 	_ = old.Close()

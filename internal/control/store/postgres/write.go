@@ -42,15 +42,15 @@ func (t *Term) Commit(_ context.Context, batch store.Batch) error {
 	var advanced bool
 	var term int64
 	next := batch.Next()
-	err = t.writer.QueryRow(t.ctx, commit, append([]any{t.Number, batch.Base.Commits, next.Commits, next.LastEvent}, arguments...)...).Scan(&advanced, &term)
+	err = t.writer.QueryRow(t.ctx, commit, append([]any{t.number, batch.Base.Commits, next.Commits, next.LastEvent}, arguments...)...).Scan(&advanced, &term)
 	refusal, refused := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case err == nil && advanced:
 		return nil
-	case err == nil && term == t.Number:
+	case err == nil && term == t.number:
 		return store.ErrStale
 	case err == nil:
-		err = ErrDeposed
+		err = errDeposed
 	case refused && refusal.SeverityUnlocalized == "ERROR":
 		return err
 	}
