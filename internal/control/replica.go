@@ -1,13 +1,8 @@
 package control
 
 import (
-	"cmp"
 	"context"
-	"crypto/subtle"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -19,7 +14,6 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/rpc"
-	"github.com/berth/berth/internal/secret"
 )
 
 const (
@@ -217,49 +211,4 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if !gamelift.Refuse(w, r, err) {
 		rpc.Refuse(w, r, err)
 	}
-}
-
-// credentialsPath is where a standby has the leader check or make the credentials for its env file.
-const credentialsPath = "/replica/credentials"
-
-// proof shows that a caller has the master key, and so the database.
-func (in installation) proof() string { return secret.Derive(in.master, "replica") }
-
-func (r *replica) serveCredentials(w http.ResponseWriter, request *http.Request, own *term) {
-	var previous credentials
-	err := fault.Unauthenticated.Errorf("this route is for the replicas of control")
-	if subtle.ConstantTimeCompare([]byte(secret.Bearer(request.Header)), []byte(r.proof())) == 1 {
-		err = json.NewDecoder(io.LimitReader(request.Body, 4<<10)).Decode(&previous)
-	}
-	if err == nil {
-		previous, err = own.renew(request.Context(), previous)
-	}
-	if err != nil {
-		rpc.Refuse(w, request, err)
-		return
-	}
-	_ = json.NewEncoder(w).Encode(previous) // the standby asks again
-}
-
-// renew is term.renew wherever the leader is. It waits out a failover.
-func (r *replica) renew(ctx context.Context, previous credentials) (renewed credentials, err error) {
-	const attempts = 3
-	try := func(route *route) bool {
-		if route.own != nil {
-			renewed, err = route.own.renew(ctx, previous)
-		} else {
-			asking, cancel := context.WithTimeout(route.lasting, holdTime)
-			defer cancel()
-			err = r.forwarder.post(asking, route.URL+credentialsPath, r.proof(), previous, &renewed)
-		}
-		return err == nil
-	}
-	for range attempts {
-		waitErr := r.await(ctx, try)
-		if waitErr == nil {
-			return renewed, nil
-		}
-		err = cmp.Or(err, waitErr)
-	}
-	return renewed, fmt.Errorf("reach the leader, whose --advertise every replica has to reach: %w", err)
 }
