@@ -222,7 +222,7 @@ func Tick(tx state.Tx) {
 		}
 		timeOut(tx, m)
 	}
-	noticeNodes(tx)
+	noticeMachines(tx)
 }
 
 func timeOut(tx state.Tx, m ticket.Matchmaker) {
@@ -237,15 +237,21 @@ func timeOut(tx state.Tx, m ticket.Matchmaker) {
 	}
 }
 
-// noticeNodes has the matches looked at whose node has stopped or started to take work.
-func noticeNodes(tx state.Tx) {
-	for node := range tx.Nodes.All() {
-		if works := tx.TakesWork(node); works != tx.Working[node.ID] {
-			tx.Working[node.ID] = works
-			for server := range tx.ServersByNode.All(node.ID) {
-				s, _ := tx.Sessions.Get(server.Session)
-				tx.UnsettleMatch(s.Match)
-			}
+// noticeMachines has the matches looked at whose node or compute has stopped or started to take work.
+func noticeMachines(tx state.Tx) {
+	changed := func(machine fleet.Node) bool { return tx.TakesWork(machine) != tx.Working[machine.ID] }
+	notice := func(id string) {
+		tx.Working[id] = !tx.Working[id]
+		for server := range tx.ServersByNode.All(id) {
+			s, _ := tx.Sessions.Get(server.Session)
+			tx.UnsettleMatch(s.Match)
 		}
+	}
+	for node := range tx.Nodes.Where(func(node *fleet.Node) bool { return changed(*node) }) {
+		notice(node.ID)
+	}
+	// A compute counts as silent from a pause of control until the next tick.
+	for c := range tx.Computes.Where(func(c *fleet.Compute) bool { return changed(c.AsNode()) }) {
+		notice(c.ID)
 	}
 }

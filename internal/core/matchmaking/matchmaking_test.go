@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/core/coretest"
 	"github.com/berth/berth/internal/core/exchange"
 	"github.com/berth/berth/internal/core/fault"
+	"github.com/berth/berth/internal/core/fleet"
 	"github.com/berth/berth/internal/core/flexmatch"
 	"github.com/berth/berth/internal/core/hosting"
 	"github.com/berth/berth/internal/core/manifest"
@@ -226,4 +227,32 @@ func TestNobodyIsBackfilledIntoAFleetThatTheMatchmakerHasLeft(t *testing.T) {
 	l.applyText(matchmakerOn("f", rank))
 	l.matchNow()
 	l.is(waiting, ticket.Completed)
+}
+
+func TestBackfillOnAComputeResumesAfterAPauseOfControl(t *testing.T) {
+	l := &lobby{Control: coretest.New(t)}
+	set, err := manifest.Parse(manifest.File{Name: "test", Content: []byte(`
+{kind: Fleet, name: f, anywhere: true, regions: [eu]}
+---
+{kind: Matchmaker, name: m, fleet: f, backfill: true, rules: '{"ruleLanguageVersion": "1.0", "teams": [{"name": "all", "minPlayers": 2, "maxPlayers": 2}]}'}`)})
+	l.Require(err == nil, "%v", err)
+	l.Must(func(tx state.Tx) error { _, err := matchmaking.Apply(tx, "default", set); return err })
+	l.Must(func(tx state.Tx) error {
+		f, _ := hosting.FindFleet(tx.State, "default", "f")
+		c, _ := hosting.RegisterCompute(tx, f, fleet.Compute{Name: "laptop", Address: "192.0.2.7"})
+		hosting.CountConnections(tx, state.Pair{c.ID, "p"}, 1)
+		return hosting.Enlist(tx, state.Pair{c.ID, "p"}, "run", 7777)
+	})
+	server := func() fleet.Server { return coretest.All[fleet.Server](l.Control)[0] }
+	l.Must(func(tx state.Tx) error { hosting.ConfirmHealth(tx, server()); return nil })
+	l.queue("a", "b")
+	l.Must(func(tx state.Tx) error { return hosting.Acknowledge(tx, server(), server().Session) })
+	l.call(exchange.Report, exchange.Room{Reports: []session.Report{{Player: "a", State: session.Connected}, {Player: "b", State: session.Connected}}})
+	l.Pass(time.Second, nil)
+
+	// The call gets in before the first tick after the pause.
+	l.Now = l.Now.Add(exchange.OutageGap)
+	l.call(exchange.Report, exchange.Room{Reports: []session.Report{{Player: "a", State: session.Left}}})
+	l.Pass(2*time.Second, nil)
+	l.is(l.queue("c"), ticket.Completed)
 }

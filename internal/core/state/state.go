@@ -255,6 +255,7 @@ func (s *State) Committed() {
 		// Not sooner, since an undo would not bring the link back.
 		if _, wasCompute := change.Old.(fleet.Compute); wasCompute && change.New == nil {
 			delete(s.Links, change.id)
+			delete(s.Working, change.id)
 		}
 	}
 	s.journal = nil
