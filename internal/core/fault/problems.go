@@ -24,6 +24,14 @@ func (p *Problems) Check(field string, err error) {
 	}
 }
 
+// CheckCount notes a list or a map with more than limit entries, and reports whether it is within that.
+func (p *Problems) CheckCount(field string, count, limit int) bool {
+	if count > limit {
+		p.Addf(field, "has %d entries; the limit is %d", count, limit)
+	}
+	return count <= limit
+}
+
 // Err returns the first problem as a refusal, or nil.
 func (p Problems) Err() error {
 	if len(p) == 0 {

@@ -96,9 +96,7 @@ func (s Spec) Validate() fault.Problems {
 	if s.PlayerQuota < 0 {
 		problems.Addf("playerQuota", "must not be negative")
 	}
-	if len(s.Regions) > MaxRegions {
-		problems.Addf("regions", "has %d entries; the limit is %d", len(s.Regions), MaxRegions)
-	}
+	problems.CheckCount("regions", len(s.Regions), MaxRegions)
 	for i, region := range s.Regions {
 		field := fmt.Sprintf("regions[%d]", i)
 		problems.Check(field, words.CheckName("the region", region))

@@ -41,9 +41,7 @@ func (o Option) check(name, value string) error {
 }
 
 func (s Spec) validateOptions(problems *fault.Problems) {
-	if len(s.Options) > maxOptions {
-		problems.Addf("options", "has %d entries; the limit is %d", len(s.Options), maxOptions)
-	}
+	problems.CheckCount("options", len(s.Options), maxOptions)
 	for _, name := range words.Keys(s.Options) {
 		option, field := s.Options[name], "options."+name
 		problems.Check(field, words.CheckName("the option name", name))

@@ -68,9 +68,7 @@ func (s Spec) validateScaling(problems *fault.Problems) {
 	if scaling.Block < 0 || scaling.Block > maxBlock {
 		problems.Addf("scaling.block", "must be between 1 and %d", maxBlock)
 	}
-	if len(scaling.Regions) > MaxRegions {
-		problems.Addf("scaling.regions", "has %d entries; the limit is %d", len(scaling.Regions), MaxRegions)
-	}
+	problems.CheckCount("scaling.regions", len(scaling.Regions), MaxRegions)
 	for _, region := range words.Keys(scaling.Regions) {
 		field, size := "scaling.regions."+region, scaling.Regions[region]
 		problems.Check(field, words.CheckName("the region", region))

@@ -12,8 +12,6 @@ import (
 const (
 	maxRules        = 100
 	maxMeasurements = 32
-	// teamSizes is what explanations call the teams' minPlayers and maxPlayers.
-	teamSizes = "(team sizes)"
 )
 
 // ruleProperties lists what each type of rule has beside its name, type and description.
@@ -38,8 +36,8 @@ func (p *parser) readRules(list *node) {
 		o, _ := p.object(n, keys...)
 		p.required(o, "type")
 		name := p.name(o, "rule", p.ruleNames)
-		if name == teamSizes {
-			p.errorf(o.fields["name"], "%q is reserved for explanations; choose another name", teamSizes)
+		if name == TeamSizes {
+			p.errorf(o.fields["name"], "%q is reserved for explanations; choose another name", TeamSizes)
 		}
 		rules = append(rules, Rule{Name: name, Type: ruleType, Binding: ruleType != AbsoluteSort && ruleType != DistanceSort})
 		p.ruleNames, p.ruleObjects = append(p.ruleNames, name), append(p.ruleObjects, o)

@@ -215,11 +215,16 @@ func checkMeasured(party []Player, rule Rule) error {
 		}
 	}
 	for region := range party[0].Latencies {
-		if !slices.ContainsFunc(party, func(p Player) bool { _, ok := p.Latencies[region]; return !ok }) {
+		if AllMeasured(party, region) {
 			return nil
 		}
 	}
 	return fault.Invalid.Errorf("no region has a latency from every player of the party, which rule %s needs", words.Quote(rule.Name))
+}
+
+// AllMeasured reports whether every player has a latency to region.
+func AllMeasured(party []Player, region string) bool {
+	return !slices.ContainsFunc(party, func(p Player) bool { _, ok := p.Latencies[region]; return !ok })
 }
 
 // TeamNames lists the teams in order.

@@ -13,6 +13,9 @@ const Tolerance = 1e-9
 // MaxMatchPlayers bounds the players of a match, at every stage.
 const MaxMatchPlayers = 200
 
+// TeamSizes is what explanations call the teams' minPlayers and maxPlayers. No rule can have this name.
+const TeamSizes = "(team sizes)"
+
 // RuleSet is a valid rule set. It is never changed, so any number of goroutines may share it.
 type RuleSet struct {
 	Name       string
@@ -27,6 +30,9 @@ type RuleSet struct {
 func (r *RuleSet) StageAt(age time.Duration) int {
 	return max(0, sort.Search(len(r.Stages), func(i int) bool { return r.Stages[i].After > age })-1)
 }
+
+// LastExpansion is the age from which the rules no longer change.
+func (r *RuleSet) LastExpansion() time.Duration { return r.Stages[len(r.Stages)-1].After }
 
 // Attribute is a declared player attribute.
 type Attribute struct {

@@ -137,24 +137,15 @@ func (s Spec) validateStop(problems *fault.Problems) {
 }
 
 func (s Spec) validateBounds(problems *fault.Problems) {
-	for _, bound := range []struct {
-		field        string
-		count, limit int
-	}{
-		{"command", len(s.Command), maxArguments},
-		{"ports", len(s.Ports), maxPorts},
-		{"env", len(s.Env), maxEntries},
-		{"secrets", len(s.Secrets), maxEntries},
-		{"files", len(s.Files), maxEntries},
-		{"defaults", len(s.Defaults), maxEntries},
-		{"stop.console", len(s.Stop.Console), maxEntries},
-		{"save.console", len(s.Save.Console), maxEntries},
-		{"resume.arguments", len(s.Resume.Arguments), maxArguments},
-	} {
-		if bound.count > bound.limit {
-			problems.Addf(bound.field, "has %d entries; the limit is %d", bound.count, bound.limit)
-		}
-	}
+	problems.CheckCount("command", len(s.Command), maxArguments)
+	problems.CheckCount("ports", len(s.Ports), maxPorts)
+	problems.CheckCount("env", len(s.Env), maxEntries)
+	problems.CheckCount("secrets", len(s.Secrets), maxEntries)
+	problems.CheckCount("files", len(s.Files), maxEntries)
+	problems.CheckCount("defaults", len(s.Defaults), maxEntries)
+	problems.CheckCount("stop.console", len(s.Stop.Console), maxEntries)
+	problems.CheckCount("save.console", len(s.Save.Console), maxEntries)
+	problems.CheckCount("resume.arguments", len(s.Resume.Arguments), maxArguments)
 	if s.Limits.Memory != 0 && s.Limits.Memory < 4<<20 {
 		problems.Addf("limits.memory", "must be at least 4MiB; a number without a unit counts bytes")
 	}

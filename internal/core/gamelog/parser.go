@@ -3,8 +3,6 @@ package gamelog
 import (
 	"fmt"
 	"strings"
-
-	"github.com/berth/berth/internal/core/fault"
 )
 
 // Parser is a compiled template. It never changes, so any number of logs may share it.
@@ -26,8 +24,8 @@ type compiledRule struct {
 
 // Compile returns the parser for t, or the first thing that is wrong with t.
 func Compile(t Template) (*Parser, error) {
-	if problems := t.Validate(); len(problems) > 0 {
-		return nil, fault.Invalid.Errorf("%s: %s", problems[0].Field, problems[0].Message)
+	if err := t.Validate().Err(); err != nil {
+		return nil, err
 	}
 	parser := &Parser{provisional: !t.Promoted, sharedNames: t.SharedNames, namespace: t.Namespace, confirms: t.has(Confirm)}
 	if t.Prefix != "" {

@@ -60,8 +60,8 @@ type Explanation struct {
 	NextIn time.Duration
 }
 
-// TeamSizes stands in a Block for the teams' minPlayers and maxPlayers. No rule can have this name.
-const TeamSizes = "(team sizes)"
+// TeamSizes stands in a Block for the teams' minPlayers and maxPlayers.
+const TeamSizes = flexmatch.TeamSizes
 
 // Block is one reason why some tickets are no match.
 type Block struct {

@@ -110,8 +110,8 @@ func mostPlayers(m ticket.Matchmaker, fleets ...fleet.Fleet) int {
 }
 
 func warnings(s *state.State, m ticket.Matchmaker) (warnings []string) {
-	if m.LastExpansion() >= m.Timeout() {
-		warnings = append(warnings, fmt.Sprintf("tickets time out after %s, so the expansion at %s is never reached", m.Timeout(), m.LastExpansion()))
+	if m.Rules.LastExpansion() >= m.Timeout() {
+		warnings = append(warnings, fmt.Sprintf("tickets time out after %s, so the expansion at %s is never reached", m.Timeout(), m.Rules.LastExpansion()))
 	}
 	for _, f := range FleetsOf(s, m) {
 		if mostPlayers(m, f) < m.Rules.Capacity() {

@@ -145,9 +145,7 @@ func checkRegions(s *state.State, m ticket.Matchmaker, party []flexmatch.Player)
 		return nil
 	}
 	regions := PoolOptions(s, m).Regions
-	measured := func(region string) bool {
-		return !slices.ContainsFunc(party, func(p flexmatch.Player) bool { _, ok := p.Latencies[region]; return !ok })
-	}
+	measured := func(region string) bool { return flexmatch.AllMeasured(party, region) }
 	if len(regions) > 0 && !slices.ContainsFunc(regions, measured) {
 		return fault.UnknownRegion.Errorf("no region of matchmaker %s has a latency from every player; its regions are %s", m.Name, strings.Join(regions, ", "))
 	}

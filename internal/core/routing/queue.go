@@ -81,8 +81,7 @@ func (s QueueSpec) Validate() fault.Problems {
 
 // checkList reports whether the list is short enough to be looked at further.
 func checkList[T comparable](problems *fault.Problems, field string, list []T, limit int) bool {
-	if len(list) > limit {
-		problems.Addf(field, "has %d entries; the limit is %d", len(list), limit)
+	if !problems.CheckCount(field, len(list), limit) {
 		return false
 	}
 	for i, entry := range list {

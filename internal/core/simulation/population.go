@@ -47,7 +47,7 @@ func DefaultPopulation(rules *flexmatch.RuleSet) Population {
 
 // DefaultTimeout is how long a made-up player waits: for every expansion, and then some.
 func DefaultTimeout(rules *flexmatch.RuleSet) time.Duration {
-	return max(2*time.Minute, rules.Stages[len(rules.Stages)-1].After+time.Minute)
+	return max(2*time.Minute, rules.LastExpansion()+time.Minute)
 }
 
 func playerID(number int) string { return "p" + strconv.Itoa(number) }

@@ -115,7 +115,7 @@ func (r *run) deadline(index int) time.Duration {
 	if r.timeout > 0 {
 		return r.tickets[index].At + r.timeout
 	}
-	return r.tickets[len(r.tickets)-1].At + r.rules.Stages[len(r.rules.Stages)-1].After
+	return r.tickets[len(r.tickets)-1].At + r.rules.LastExpansion()
 }
 
 func (r *run) isWaiting(index int) bool {

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"iter"
+
 	"github.com/berth/berth/internal/core/presence"
 	"github.com/berth/berth/internal/core/world"
 )
@@ -47,4 +49,9 @@ func newWorldTables(journal *[]Change) (t worldTables) {
 	t.PlayerSessionsByHost = newIndex(t.PlayerSessions, func(p *presence.PlayerSession) (string, bool) { return p.Host.ID, !p.Ended() })
 	t.SpansByHost = newIndex(t.Spans, func(s *presence.Span) (string, bool) { return s.Host.ID, !s.Ended() })
 	return t
+}
+
+// WorldsOf yields a project's worlds that have not ended, oldest first.
+func (s *State) WorldsOf(project string) iter.Seq[world.World] {
+	return s.Worlds.Where(func(w *world.World) bool { return w.Project == project && !w.Ended() })
 }

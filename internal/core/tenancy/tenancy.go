@@ -39,11 +39,19 @@ func CreateProject(tx state.Tx, name string, earlier *access.Project) (access.Pr
 	return project, nil
 }
 
-// SuppressAddresses says whether a project's records leave out players' addresses from now on.
-func SuppressAddresses(tx state.Tx, name string, suppress bool) (access.Project, error) {
-	project, ok := tx.Projects.Get(name)
+func findProject(s *state.State, name string) (access.Project, error) {
+	project, ok := s.Projects.Get(name)
 	if !ok || project.Ended() {
 		return project, fault.NotFound.Errorf("no project is called %s", words.Quote(name))
+	}
+	return project, nil
+}
+
+// SuppressAddresses says whether a project's records leave out players' addresses from now on.
+func SuppressAddresses(tx state.Tx, name string, suppress bool) (access.Project, error) {
+	project, err := findProject(tx.State, name)
+	if err != nil {
+		return project, err
 	}
 	project.SuppressAddresses = suppress
 	tx.Projects.Put(project)
@@ -62,9 +70,9 @@ func EnsureDefaultProject(tx state.Tx) {
 
 // DeleteProject ends the tokens of a project that has nothing else left, and removes it.
 func DeleteProject(tx state.Tx, name string) error {
-	project, ok := tx.Projects.Get(name)
-	if !ok || project.Ended() {
-		return fault.NotFound.Errorf("no project is called %s", words.Quote(name))
+	project, err := findProject(tx.State, name)
+	if err != nil {
+		return err
 	}
 	if name == access.DefaultProject {
 		return fault.Forbidden.Errorf("the default project cannot be deleted")
@@ -77,7 +85,7 @@ func DeleteProject(tx state.Tx, name string) error {
 			return fault.InUse.Errorf("project %s still has game %s", name, g.Name)
 		}
 	}
-	for w := range tx.Worlds.Where(func(w *world.World) bool { return w.Project == name && !w.Ended() }) {
+	for w := range tx.WorldsOf(name) {
 		return fault.InUse.Errorf("project %s still has world %s", name, w.Name)
 	}
 	for b := range tx.Backups.Where(func(b *world.Backup) bool { return b.Project == name && !b.Ended() }) {

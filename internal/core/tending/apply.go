@@ -27,7 +27,7 @@ func New(tx state.Tx, project, name string) world.World {
 // Put stores w together with the present form of its game, and finds it a node if it has none.
 func Put(tx state.Tx, w world.World) fault.Problems {
 	var problems fault.Problems
-	if w.Departure != nil && w.Departure.To == "" {
+	if w.Deleting() {
 		problems.Addf("name", "world %s is being deleted; wait until its node has stopped it", w.Name)
 		return problems
 	}
@@ -198,7 +198,7 @@ func Find(s *state.State, project, name string) (world.World, error) {
 		return w, nil
 	}
 	var names []string
-	for w := range s.Worlds.Where(func(w *world.World) bool { return w.Project == project && !w.Ended() }) {
+	for w := range s.WorldsOf(project) {
 		names = append(names, w.Name)
 	}
 	return world.World{}, fault.NotFound.Errorf("no world is called %s; %s", words.Quote(name), words.Hint(name, names))

@@ -14,7 +14,7 @@ import (
 
 func checkSettled(w world.World) error {
 	switch {
-	case w.Departure != nil && w.Departure.To == "":
+	case w.Deleting():
 		return fault.WorldBusy.Errorf("world %s is being deleted", w.Name)
 	case w.Departure != nil || w.Restore != nil:
 		return fault.WorldBusy.Errorf("world %s is being restored", w.Name)
@@ -132,7 +132,7 @@ func strand(tx state.Tx, w world.World) world.World {
 
 // TellProject makes the agents of a project's worlds hear of a change to the project.
 func TellProject(tx state.Tx, project string) {
-	for w := range tx.Worlds.Where(func(w *world.World) bool { return w.Project == project && !w.Ended() }) {
+	for w := range tx.WorldsOf(project) {
 		want(tx, w)
 	}
 }

@@ -71,9 +71,7 @@ func (s Spec) Validate(rules *flexmatch.RuleSet) fault.Problems {
 	}
 	problems.Check("properties", session.Settings{Seats: 1, Properties: s.Properties}.Validate(1))
 	problems.Check("data", session.Settings{Seats: 1, Data: s.Data}.Validate(1))
-	if len(s.ClientAttributes) > flexmatch.MaxAttributes {
-		problems.Addf("clientAttributes", "has %d entries; the limit is %d", len(s.ClientAttributes), flexmatch.MaxAttributes)
-	}
+	problems.CheckCount("clientAttributes", len(s.ClientAttributes), flexmatch.MaxAttributes)
 	var declared []string
 	for _, attribute := range rules.Attributes {
 		declared = append(declared, attribute.Name)
@@ -115,12 +113,9 @@ func (m *Matchmaker) UnmarshalJSON(encoded []byte) error {
 	return findings.Err()
 }
 
-// LastExpansion is the age from which the rules no longer change.
-func (m Matchmaker) LastExpansion() time.Duration { return m.Rules.Stages[len(m.Rules.Stages)-1].After }
-
 // Timeout is how long a ticket searches. By default that is long enough for every expansion to be tried.
 func (m Matchmaker) Timeout() time.Duration {
-	return cmp.Or(time.Duration(m.Spec.Timeout), min(m.LastExpansion()+2*time.Minute, maxTimeout))
+	return cmp.Or(time.Duration(m.Spec.Timeout), min(m.Rules.LastExpansion()+2*time.Minute, maxTimeout))
 }
 
 // Deadline is when t stops searching. It never comes earlier for a later ticket. An automatic backfill ticket has none: it ends with its session.

@@ -84,9 +84,7 @@ func (g Gateway) validate(problems *fault.Problems) {
 		field   string
 		entries []string
 	}{{"gateway.allow", g.Allow}, {"gateway.deny", g.Deny}} {
-		if len(list.entries) > maxListEntries {
-			problems.Addf(list.field, "has %d entries; the limit is %d", len(list.entries), maxListEntries)
-		}
+		problems.CheckCount(list.field, len(list.entries), maxListEntries)
 		for i, entry := range list.entries {
 			_, err := ParseRange(entry)
 			problems.Check(fmt.Sprintf("%s[%d]", list.field, i), err)

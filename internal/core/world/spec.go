@@ -112,9 +112,7 @@ func (s Spec) Validate() fault.Problems {
 	if s.Seats < 1 || s.Seats > maxSeats {
 		problems.Addf("seats", "must be between 1 and %d", maxSeats)
 	}
-	if len(s.Options) > maxOptions {
-		problems.Addf("options", "has %d entries; the limit is %d", len(s.Options), maxOptions)
-	}
+	problems.CheckCount("options", len(s.Options), maxOptions)
 	for _, name := range words.Keys(s.Options) {
 		problems.Check("options."+name, words.CheckLine("the value", s.Options[name], maxOptionValue))
 	}

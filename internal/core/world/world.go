@@ -133,7 +133,7 @@ func IsID(text string) bool { return idPattern.MatchString(text) }
 func (w World) Explain() string {
 	var reasons []string
 	switch {
-	case w.Departure != nil && w.Departure.To == "":
+	case w.Deleting():
 		reasons = append(reasons, "it is being deleted")
 	case w.Departure != nil:
 		reasons = append(reasons, "it is moving to node "+w.Departure.To)
@@ -143,6 +143,9 @@ func (w World) Explain() string {
 	reasons = append(reasons, w.Status.Reason, w.Status.Warning)
 	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
 }
+
+// Deleting reports whether the world ends once its node has let go of it.
+func (w World) Deleting() bool { return w.Departure != nil && w.Departure.To == "" }
 
 // Pending reports whether the world's node has yet to act on something that was asked of it.
 func (w World) Pending() bool {
