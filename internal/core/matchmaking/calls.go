@@ -35,7 +35,7 @@ func Once(tx state.Tx, s session.Session, action exchange.Action, room exchange.
 		tx.Sessions.Put(changed)
 	}
 	if action == exchange.SetBackfill {
-		result.Refill, err = Refill(tx, s)
+		result.Refill, err = refillOf(tx, s)
 	}
 	return result, err
 }
@@ -51,7 +51,7 @@ func perform(tx state.Tx, s session.Session, action exchange.Action, room exchan
 		}
 		answer.Outcomes, answer.Freed = []session.Outcome{session.Removed}, []string{seat.ID}
 	case exchange.SetBackfill:
-		err = SetRefill(tx, s, room.Refill)
+		err = setRefill(tx, s, room.Refill)
 	default:
 		var t ticket.Ticket
 		origin := ticket.Origin{Name: room.Ticket, Key: access.Caller{Project: s.Project}.ScopedKey(room.Ticket)}

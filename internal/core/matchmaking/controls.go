@@ -27,8 +27,8 @@ func hostOf(tx state.Tx, s session.Session) (host ticket.Match, m ticket.Matchma
 	return host, m, nil
 }
 
-// Refill returns a session's automatic backfill as it is now.
-func Refill(tx state.Tx, s session.Session) (ticket.Refill, error) {
+// refillOf returns a session's automatic backfill as it is now.
+func refillOf(tx state.Tx, s session.Session) (ticket.Refill, error) {
 	host, m, err := hostOf(tx, s)
 	if err != nil {
 		return ticket.Refill{}, err
@@ -39,9 +39,9 @@ func Refill(tx state.Tx, s session.Session) (ticket.Refill, error) {
 	return *host.Lineup().Refill, nil
 }
 
-// SetRefill closes or opens a session's automatic backfill. Closing turns back nobody who has been offered a seat.
-func SetRefill(tx state.Tx, s session.Session, refill ticket.Refill) error {
-	if _, err := Refill(tx, s); err != nil {
+// setRefill closes or opens a session's automatic backfill. Closing turns back nobody who has been offered a seat.
+func setRefill(tx state.Tx, s session.Session, refill ticket.Refill) error {
+	if _, err := refillOf(tx, s); err != nil {
 		return err
 	}
 	switch {

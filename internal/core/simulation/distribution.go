@@ -47,8 +47,8 @@ type option struct {
 	weight float64
 }
 
-// ParseDistribution reads text such as normal(1500,300) or choice(tank:1,dps:3), for an attribute of the given type.
-func ParseDistribution(text string, of flexmatch.Type) (Distribution, error) {
+// parseDistribution reads text such as normal(1500,300) or choice(tank:1,dps:3), for an attribute of the given type.
+func parseDistribution(text string, of flexmatch.Type) (Distribution, error) {
 	name, arguments, _ := strings.Cut(strings.TrimSpace(text), "(")
 	arguments, closed := strings.CutSuffix(arguments, ")")
 	d := Distribution{form: form(strings.ToLower(strings.TrimSpace(name)))}
@@ -124,7 +124,7 @@ func (d Distribution) problem(of flexmatch.Type) string {
 	return ""
 }
 
-// String returns the distribution as ParseDistribution reads it.
+// String returns the distribution as parseDistribution reads it.
 func (d Distribution) String() string {
 	var arguments []string
 	for _, parameter := range d.parameters {

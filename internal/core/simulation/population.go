@@ -60,7 +60,7 @@ func (p Population) Draw(rules *flexmatch.RuleSet, setting string) error {
 	if index < 0 {
 		return fmt.Errorf("takes NAME=HOW, and the rule set has no attribute %s; %s", words.Quote(name), words.Hint(name, words.Keys(p.Attributes)))
 	}
-	distribution, err := ParseDistribution(how, rules.Attributes[index].Type)
+	distribution, err := parseDistribution(how, rules.Attributes[index].Type)
 	if err != nil {
 		return fmt.Errorf("%s: %w", words.Quote(name), err)
 	}

@@ -31,9 +31,9 @@ func checkDefaultPopulation(t *testing.T, text string, parties float64) {
 	for _, m := range result.Matches {
 		byID := map[string]match.Ticket{}
 		for _, ticket := range m.Tickets {
-			byID[ticket.ID] = match.Ticket{ID: ticket.ID, CreatedAt: Start.Add(ticket.At), Players: ticket.Players}
+			byID[ticket.ID] = match.Ticket{ID: ticket.ID, CreatedAt: epoch.Add(ticket.At), Players: ticket.Players}
 		}
-		if err := checker.Check(m.Match, byID, match.Options{}, Start.Add(m.At)); err != nil {
+		if err := checker.Check(m.Match, byID, match.Options{}, epoch.Add(m.At)); err != nil {
 			t.Errorf("the match at %v: %v", m.At, err)
 		}
 		matched += len(m.Tickets)
@@ -138,11 +138,11 @@ func TestDistributions(t *testing.T) {
 		{"some(a:0,b:0)", flexmatch.StringNumberMap, length, 1},
 		{"players(0.5)", flexmatch.StringList, length, 0.5},
 	} {
-		d, err := ParseDistribution(c.text, c.of)
+		d, err := parseDistribution(c.text, c.of)
 		if err != nil {
 			t.Fatal(err)
 		}
-		again, _ := ParseDistribution(d.String(), c.of)
+		again, _ := parseDistribution(d.String(), c.of)
 		equal(t, c.text+" as it is shown", again, d)
 		random, sum := rand.New(rand.NewPCG(1, 2)), 0.0
 		for range draws {
@@ -153,7 +153,7 @@ func TestDistributions(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"", "5", "normal(1)", "normal(1,-1)", "normal(1,NaN)", "uniform(2,1)", "choice()", "choice(a)", "choice(1:0)", "some(1)", "normal(1,2"} {
-		if _, err := ParseDistribution(text, flexmatch.Number); err == nil {
+		if _, err := parseDistribution(text, flexmatch.Number); err == nil {
 			t.Errorf("%q is accepted", text)
 		}
 	}

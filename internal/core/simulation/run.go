@@ -63,8 +63,8 @@ type Unmatched struct {
 	Reason  string
 }
 
-// Start is the clock's reading when a run begins.
-var Start = time.Unix(0, 0).UTC()
+// epoch is the clock's reading when a run begins.
+var epoch = time.Unix(0, 0).UTC()
 
 // run holds the tickets in order of arrival. Since all have the same timeout, they also expire in that order.
 type run struct {
@@ -132,7 +132,7 @@ func (r *run) nextEvent() time.Duration {
 		next = min(next, r.tickets[r.probed].At+ProbeAge)
 	}
 	if due, ok := r.pool.NextDue(); ok {
-		next = min(next, due.Sub(Start))
+		next = min(next, due.Sub(epoch))
 	}
 	return next
 }
@@ -152,7 +152,7 @@ func (r *run) arrive(index int) {
 		r.waitingPlayers[player.ID] = index
 	}
 	r.waiting[ticket.ID] = index
-	r.pool.Add(match.Ticket{ID: ticket.ID, CreatedAt: Start.Add(ticket.At), Players: players})
+	r.pool.Add(match.Ticket{ID: ticket.ID, CreatedAt: epoch.Add(ticket.At), Players: players})
 }
 
 func (r *run) end(index int, outcome Outcome, reason string) {
@@ -171,7 +171,7 @@ func (r *run) leave(index int) {
 func (r *run) match(now time.Duration) {
 	for more := true; more && !r.givenUp(); {
 		var found []match.Match
-		found, more = r.pool.Match(Start.Add(now), match.Slice)
+		found, more = r.pool.Match(epoch.Add(now), match.Slice)
 		for _, m := range found {
 			formed := Match{Match: m, At: now}
 			for _, entry := range m.Entries {
@@ -188,7 +188,7 @@ func (r *run) match(now time.Duration) {
 func (r *run) probe(now time.Duration) {
 	for ; r.probed < len(r.tickets) && r.tickets[r.probed].At+ProbeAge <= now; r.probed += r.sampler.stride {
 		if r.isWaiting(r.probed) {
-			explanation, _ := r.pool.Explain(r.tickets[r.probed].ID, Start.Add(now))
+			explanation, _ := r.pool.Explain(r.tickets[r.probed].ID, epoch.Add(now))
 			r.sampler.noteWaiting(explanation)
 		}
 	}
@@ -204,7 +204,7 @@ func (r *run) expire(now time.Duration) {
 		}
 		reason := ""
 		if r.sampler.wantsTimedOut(r.expired) {
-			explanation, _ := r.pool.Explain(r.tickets[r.expired].ID, Start.Add(now))
+			explanation, _ := r.pool.Explain(r.tickets[r.expired].ID, epoch.Add(now))
 			reason = r.sampler.noteTimedOut(explanation)
 		}
 		due, reasons = append(due, r.expired), append(reasons, reason)
