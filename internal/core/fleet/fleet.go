@@ -61,6 +61,18 @@ func (Browser) Choices() []string {
 	return []string{string(BrowseOff), string(BrowseList), string(BrowseJoin)}
 }
 
+// Scheduling is how a fleet's servers and sessions are shared out among the nodes of a region.
+type Scheduling string
+
+// The choices. The empty one is Spread.
+const (
+	Spread Scheduling = "spread"
+	Packed Scheduling = "packed"
+)
+
+// Choices lists the values that a manifest may use.
+func (Scheduling) Choices() []string { return []string{string(Spread), string(Packed)} }
+
 // DefaultSpec returns the values that a manifest starts from.
 func DefaultSpec() Spec {
 	return Spec{

@@ -226,33 +226,3 @@ func checkMeasured(party []Player, rule Rule) error {
 func AllMeasured(party []Player, region string) bool {
 	return !slices.ContainsFunc(party, func(p Player) bool { _, ok := p.Latencies[region]; return !ok })
 }
-
-// TeamNames lists the teams in order.
-func (r *RuleSet) TeamNames() []string {
-	names := make([]string, len(r.Stages[0].Teams))
-	for i, team := range r.Stages[0].Teams {
-		names[i] = team.Name
-	}
-	return names
-}
-
-func (r *RuleSet) largestTeam() (players int) {
-	for _, stage := range r.Stages {
-		for _, team := range stage.Teams {
-			players = max(players, team.Max)
-		}
-	}
-	return players
-}
-
-// Capacity returns the most players that a match can have, at any stage.
-func (r *RuleSet) Capacity() (players int) {
-	for _, stage := range r.Stages {
-		sum := 0
-		for _, team := range stage.Teams {
-			sum += team.Max
-		}
-		players = max(players, sum)
-	}
-	return players
-}

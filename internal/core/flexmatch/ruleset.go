@@ -186,3 +186,33 @@ type Statement struct {
 	// Rule is the index of the rule that a leaf names. It is lower than the compound's own.
 	Rule int
 }
+
+// TeamNames lists the teams in order.
+func (r *RuleSet) TeamNames() []string {
+	names := make([]string, len(r.Stages[0].Teams))
+	for i, team := range r.Stages[0].Teams {
+		names[i] = team.Name
+	}
+	return names
+}
+
+func (r *RuleSet) largestTeam() (players int) {
+	for _, stage := range r.Stages {
+		for _, team := range stage.Teams {
+			players = max(players, team.Max)
+		}
+	}
+	return players
+}
+
+// Capacity returns the most players that a match can have, at any stage.
+func (r *RuleSet) Capacity() (players int) {
+	for _, stage := range r.Stages {
+		sum := 0
+		for _, team := range stage.Teams {
+			sum += team.Max
+		}
+		players = max(players, sum)
+	}
+	return players
+}

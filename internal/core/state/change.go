@@ -1,6 +1,24 @@
 package state
 
-import "github.com/berth/berth/internal/core/presence"
+import (
+	"github.com/berth/berth/internal/core/presence"
+	"github.com/berth/berth/internal/core/record"
+)
+
+// Change is one write to a table. Old is nil for a new record, and New is nil for a deleted one.
+type Change struct {
+	Old, New record.Record
+	table    anyTable
+	id       string
+}
+
+// Record returns the record after the change, or before it if it was deleted.
+func (c Change) Record() record.Record {
+	if c.New == nil {
+		return c.Old
+	}
+	return c.New
+}
 
 // Ends reports whether the change ends its record. One without an Old had ended before.
 func (c Change) Ends() bool {

@@ -8,21 +8,6 @@ import (
 	"github.com/berth/berth/internal/core/record"
 )
 
-// Change is one write to a table. Old is nil for a new record, and New is nil for a deleted one.
-type Change struct {
-	Old, New record.Record
-	table    anyTable
-	id       string
-}
-
-// Record returns the record after the change, or before it if it was deleted.
-func (c Change) Record() record.Record {
-	if c.New == nil {
-		return c.Old
-	}
-	return c.New
-}
-
 // anyTable lets the journal restore a table of any type.
 type anyTable interface {
 	set(id string, value record.Record)
