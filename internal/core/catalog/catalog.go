@@ -108,7 +108,8 @@ func put[T record.Record](table *state.Table[T], r T) state.Entry {
 	return state.EntryOf(r)
 }
 
-// Delete refuses a resource that another needs. An alias or a queue may outlive its fleet.
+// Delete removes a resource. If another needs it, it refuses after the fact, and relies on the caller's undo.
+// An alias or a queue may outlive its fleet.
 func Delete(tx state.Tx, entry state.Entry) error {
 	project := entry.Record.Meta().Project
 	switch r := entry.Record.(type) {

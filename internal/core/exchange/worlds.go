@@ -78,7 +78,7 @@ type PublicPort struct {
 	Protocol game.Protocol `json:"protocol"`
 }
 
-// Transfer moves a part of a backup's archive. An agent sends the parts in order, and may start again at offset zero.
+// Transfer moves a part of a backup's or a build's archive. An agent sends the parts in order, and may start again at offset zero.
 type Transfer struct {
 	// Build, if set, is fetched instead of a world's backup.
 	Build  string `json:"build,omitempty"`

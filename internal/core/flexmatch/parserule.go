@@ -52,7 +52,7 @@ func (p *parser) readRules(list *node) {
 	}
 }
 
-// ruleType returns the type of a rule and the keys that it may have. While the type is unknown, so are no keys.
+// ruleType returns the type of a rule and the keys that it may have. If the type is unknown, those are the keys of every type.
 func (p *parser) ruleType(n *node) (ruleType RuleType, keys []string) {
 	keys = []string{"name", "type", "description"}
 	for _, child := range slices.Backward(n.children) {

@@ -55,7 +55,7 @@ func RegisterCompute(tx state.Tx, f fleet.Fleet, c fleet.Compute) (fleet.Compute
 	return c, nil
 }
 
-// DeregisterCompute tells the compute's servers to stop.
+// DeregisterCompute removes a compute, and tells its servers to stop.
 func DeregisterCompute(tx state.Tx, c fleet.Compute) {
 	for server := range tx.ServersByNode.All(c.ID) {
 		stopServer(tx, server.ID, fleet.StopRequested, "its compute was deregistered")

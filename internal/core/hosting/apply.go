@@ -21,7 +21,7 @@ import (
 	"github.com/berth/berth/internal/core/world"
 )
 
-// Applied says what Apply did with one document: "created", "updated" or "unchanged".
+// Applied says what Apply did with one document.
 type Applied struct {
 	Kind    record.Kind
 	Name    string
@@ -30,7 +30,7 @@ type Applied struct {
 	Warnings []string
 }
 
-// Outcome words what Apply did with a document.
+// Outcome returns "created", "updated" or "unchanged", for Applied.
 func Outcome(existed, same bool) string {
 	switch {
 	case !existed:

@@ -121,7 +121,7 @@ func (r round) openChoices(placement session.Placement) (open []session.Choice) 
 	return open
 }
 
-// DeleteQueue aborts the placements that wait in a queue.
+// DeleteQueue removes a queue, and aborts the placements that wait in it.
 func DeleteQueue(tx state.Tx, q routing.Queue) {
 	for p := range tx.Unserved.All(state.Routed) {
 		if p.Route.QueueID == q.ID {

@@ -162,7 +162,7 @@ func Find(s *state.State, project, name string) (ticket.Matchmaker, error) {
 	return state.Named(s.MatchmakersByName, project, name)
 }
 
-// Delete cancels the tickets that have no server on its way. Hosted matches go on without backfill.
+// Delete removes a matchmaker, and ends its tickets that have no server on its way. Hosted matches go on without backfill.
 func Delete(tx state.Tx, project, name string) error {
 	m, err := Find(tx.State, project, name)
 	if err != nil {

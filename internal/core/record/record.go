@@ -60,7 +60,7 @@ type Header struct {
 // Ended reports whether the record has reached a final state.
 func (h Header) Ended() bool { return !h.EndedAt.IsZero() }
 
-// Meta is what a store can find a record by. Of these, only State, Reason and EndedAt may change.
+// Meta is what a store can find a record by. Of these, only State, Reason and EndedAt may change, and CreatedAt when the clock has been set back.
 type Meta struct {
 	Header
 	Kind  Kind

@@ -28,7 +28,7 @@ type Link struct {
 	Strays map[string]*fleet.Stop
 }
 
-// State is every live record. One goroutine uses it at a time.
+// State is every live record. It has no lock: any number of goroutines may read it while none writes.
 type State struct {
 	Projects   *Table[access.Project]
 	Tokens     *Table[access.Token]

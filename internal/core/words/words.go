@@ -1,4 +1,4 @@
-// Package words checks the names and text that users supply, and suggests what they may have meant.
+// Package words checks the names and text that users supply, suggests what they may have meant, and words values for messages.
 package words
 
 import (
