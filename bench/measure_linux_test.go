@@ -122,27 +122,32 @@ func cost(work func() (operations int), pids ...int) (rate, micros float64) {
 	return rate, each[0]
 }
 
-// paced makes rate calls a second of each kind, whether or not earlier ones have been answered, and times each from when it was due.
-func paced(rate, count int, kinds ...func(i int)) [][]time.Duration {
-	samples := make([][]time.Duration, len(kinds))
-	for kind := range samples {
-		samples[kind] = make([]time.Duration, count)
-	}
+// paced makes rate calls a second, whether or not earlier ones have been answered, and times each from when it was due.
+func paced(rate, count int, call func(i int)) []time.Duration {
 	var calls sync.WaitGroup
-	syscall.Sync()
-	start := time.Now()
-	for step := range len(kinds) * count {
-		due := start.Add(time.Duration(step) * time.Second / time.Duration(rate*len(kinds)))
+	samples, start := make([]time.Duration, count), time.Now()
+	for i := range count {
+		due := start.Add(time.Duration(i) * time.Second / time.Duration(rate))
 		// Go's timers may wake an idle process a millisecond late, which would count against both sides.
-		pause := syscall.NsecToTimespec(max(0, time.Until(due)).Nanoseconds())
-		for syscall.Nanosleep(&pause, &pause) != nil {
+		for time.Until(due) > 0 {
+			pause := syscall.NsecToTimespec(time.Until(due).Nanoseconds())
+			_ = syscall.Nanosleep(&pause, nil) // a signal ends it early
 		}
 		calls.Go(func() {
-			kind, i := step%len(kinds), step/len(kinds)
-			kinds[kind](i)
-			samples[kind][i] = time.Since(due)
+			call(i)
+			samples[i] = time.Since(due)
 		})
 	}
 	calls.Wait()
 	return samples
+}
+
+// pacedInTurns has Berth and its peer take turns of two seconds, so that neither waits for the other's use of the disk.
+func pacedInTurns(rate, count int, own, peer func(i int)) (samples, floor []time.Duration) {
+	syscall.Sync()
+	for first := 0; first < count; first += 2 * rate {
+		samples = append(samples, paced(rate, 2*rate, func(i int) { own(first + i) })...)
+		floor = append(floor, paced(rate, 2*rate, peer)...)
+	}
+	return samples, floor
 }

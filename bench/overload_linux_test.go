@@ -90,7 +90,7 @@ func overload(b *testing.B, control *testrig.Role, capacity int, accept func() t
 		}
 	})
 	failures := make([]error, 10*capacity*overloadSeconds)
-	times := paced(10*capacity, len(failures), func(i int) { failures[i] = call(i) })[0]
+	times := paced(10*capacity, len(failures), func(i int) { failures[i] = call(i) })
 	stop()
 	game.Wait()
 	for i, err := range failures {

@@ -29,12 +29,12 @@ func fleetOf(sdk, fields string) string {
 		ready = "{log: is up}"
 	}
 	return fmt.Sprintf("{kind: Game, name: g, command: [$GAME, -sdk=%s, '-port={{port.game}}', -match-time=200ms, -light], ports: {game: tcp}, ready: %s}\n---\n"+
-		"{kind: Fleet, name: f, game: g, max: 200, %s}", sdk, ready, fields)
+		"{kind: Fleet, name: f, game: g, %s}", sdk, ready, fields)
 }
 
 // instantFleet has a fixed number of real servers, whose matches end at once.
 func instantFleet(servers int) string {
-	return strings.NewReplacer("200ms", "1ms", "max: 200", fmt.Sprint("max: ", servers)).Replace(fleetOf("berth", fmt.Sprint("warm: ", servers)))
+	return strings.Replace(fleetOf("berth", fmt.Sprintf("warm: %d, max: %[1]d", servers)), "200ms", "1ms", 1)
 }
 
 // asBackend makes the rig's client what places sessions in production. An operator's calls also write the audit trail.
@@ -82,22 +82,20 @@ func place(b *testing.B, c *client.Client, key string) *berthv1.Placement {
 func BenchmarkWarmPlacement(b *testing.B) {
 	const seconds = 20
 	for _, run := range []struct {
-		sdk        string
-		rate, warm int
-	}{{"berth", 200, 20}, {"gamelift", 50, 20}} {
+		sdk              string
+		rate, warm, most int
+	}{{"berth", 200, 80, 80}, {"gamelift", 50, 20, 200}} {
 		b.Run(run.sdk, func(b *testing.B) {
 			r := testrig.New(b)
 			r.Up()
 			asBackend(r)
-			r.Apply(fleetOf(run.sdk, "warm: "+strconv.Itoa(run.warm)))
+			r.Apply(fleetOf(run.sdk, fmt.Sprintf("warm: %d, max: %d", run.warm, run.most)))
 			awaitReady(r, run.warm)
 			peer := floor(r)
-			measure := func(seconds int) [][]time.Duration {
-				return paced(run.rate, seconds*run.rate, func(int) { place(b, r.Client, rand.Text()) }, func(int) { place(b, peer, "") })
-			}
-			measure(3) // the fleet grows to the size that this rate needs
-			samples := measure(seconds)
-			reportAgainstFloor(b, samples[0], samples[1])
+			own := func(int) { place(b, r.Client, rand.Text()) }
+			paced(run.rate, 3*run.rate, own) // each server has had a session
+			samples, peers := pacedInTurns(run.rate, seconds*run.rate, own, func(int) { place(b, peer, "") })
+			reportAgainstFloor(b, samples, peers)
 		})
 	}
 }

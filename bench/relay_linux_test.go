@@ -15,7 +15,7 @@ import (
 	"github.com/berth/berth/bench/relaybench"
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/disk"
-	"github.com/berth/berth/internal/node/gateway" //nolint:depguard // the benchmark plays the agent, so that nothing but the relay runs
+	"github.com/berth/berth/internal/node/gateway"
 	"github.com/berth/berth/internal/testrig"
 )
 

@@ -17,18 +17,18 @@ func BenchmarkTicketToSeat(b *testing.B) {
 			r.Up()
 			asBackend(r)
 			r.Write("duel.json", closeSkills(1))
-			r.Apply(fleetOf(sdk, "warm: "+strconv.Itoa(warm)) + "\n---\n{kind: Matchmaker, name: m, fleet: f, rules: ./duel.json, backfill: true, timeout: 1h}")
+			r.Apply(fleetOf(sdk, "max: 200, warm: "+strconv.Itoa(warm)) + "\n---\n{kind: Matchmaker, name: m, fleet: f, rules: ./duel.json, backfill: true, timeout: 1h}")
 			awaitReady(r, warm)
 			for pair := range count {
 				must(r.Client.CreateTicket(b.Context(), withSkill("waiting"+strconv.Itoa(pair), float64(1000*pair))))
 			}
 			peer := floor(r)
-			samples := paced(rate, count, func(pair int) {
+			samples, peers := pacedInTurns(rate, count, func(pair int) {
 				if t, err := r.Client.Queue(b.Context(), withSkill("arriving"+strconv.Itoa(pair), float64(1000*pair)), nil); err != nil || t.GetPlayers()[0].GetSeat() == "" {
 					b.Errorf("got %v, %v", t, err)
 				}
 			}, func(int) { place(b, peer, "") })
-			reportAgainstFloor(b, samples[0], samples[1])
+			reportAgainstFloor(b, samples, peers)
 		})
 	}
 }

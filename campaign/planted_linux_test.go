@@ -33,7 +33,7 @@ func (s *site) corrupt(statement string, arguments ...any) {
 // stray starts a process that looks as if Berth had.
 func (s *site) stray(variables ...string) (end func()) {
 	command := exec.Command("sleep", "600")
-	command.Env = append(variables, "HOME="+s.Path("stray"))
+	command.Env = append([]string{"HOME=" + s.Path("stray")}, variables...)
 	return testrig.Background(s.t, command, syscall.SIGKILL)
 }
 

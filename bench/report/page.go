@@ -57,11 +57,11 @@ func render(r results) (page string, goals []goal, err error) {
 		"least": row(true), "most": row(false), "v": r.span,
 		// cells has one for each unit.
 		"cells": func(pattern, units string) string {
-			cells := "|"
+			var cells strings.Builder
 			for unit := range strings.FieldsSeq(units) {
-				cells += " " + r.span(pattern, unit).String() + " |"
+				fmt.Fprintf(&cells, "| %s ", r.span(pattern, unit))
 			}
-			return cells
+			return cells.String() + "|"
 		},
 	}).Parse(pageTemplate)
 	if err != nil {

@@ -123,13 +123,13 @@ func plotSoak(table string) (string, error) {
 		c.text(left-4, top+height, "end", grey, "0")
 		c.text(left, top+height+30, "start", palette[panel], "■ "+roles[panel])
 		for i, line := range lines {
-			var points string
+			var points strings.Builder
 			for at, value := range line {
-				points += fmt.Sprintf("%.0f,%.0f ", left+width*float64(at)/float64(len(line)-1), top+height*(1-value/highest))
+				fmt.Fprintf(&points, "%.0f,%.0f ", left+width*float64(at)/float64(len(line)-1), top+height*(1-value/highest))
 			}
 			for role, name := range roles {
-				if points != "" && strings.HasPrefix(rows[i][0], name) {
-					fmt.Fprintf(c, `<polyline points="%s" fill="none" stroke="%s"/>`+"\n", points, palette[role])
+				if len(line) > 0 && strings.HasPrefix(rows[i][0], name) {
+					fmt.Fprintf(c, `<polyline points="%s" fill="none" stroke="%s"/>`+"\n", &points, palette[role])
 				}
 			}
 		}

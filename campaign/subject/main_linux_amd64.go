@@ -14,6 +14,8 @@ import (
 )
 
 // For the assembly: the kernel's own clock_gettime, and where the seconds lie that are added to the wall clock.
+//
+//nolint:unused // the assembly reads them
 var (
 	original uintptr
 	offset   *byte

@@ -170,7 +170,7 @@ func TestAClockThatIsSetBackProlongsNoWait(t *testing.T) {
 
 func TestAClockThatIsSetBackProlongsNoCrashLoop(t *testing.T) {
 	w := oneNode(t, "")
-	w.place(backend, hosting.Request{})
+	_, _ = w.place(backend, hosting.Request{})
 	w.Pass(time.Second, func(seen *exchange.Observed) { seen.Exit, seen.Crashed = &fleet.Exit{Code: 1}, true })
 	w.Require(len(coretest.All[fleet.Fleet](w.Control)[0].Crashes) == 1, "there is no crash loop")
 	w.Now = w.Now.Add(-time.Hour)

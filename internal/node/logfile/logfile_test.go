@@ -67,13 +67,13 @@ func TestAFollowerGetsPastAFileThatAPowerCutLeftShort(t *testing.T) {
 		if err := os.Truncate(fileName(dir, 0), offsets[1]-lost); err != nil {
 			t.Fatal(err)
 		}
-		var followed string
+		var followed []byte
 		for chunk, _ := Read(dir, 0); len(chunk.Lines) > 0; chunk, _ = Read(dir, chunk.Next) {
 			for _, line := range chunk.Lines {
-				followed += line.Text[:1]
+				followed = append(followed, line.Text[0])
 			}
 		}
-		if followed != "fy" {
+		if string(followed) != "fy" {
 			t.Errorf("with %d bytes lost, the lines begin with %q", lost, followed)
 		}
 	}
