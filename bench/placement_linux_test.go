@@ -84,8 +84,8 @@ func BenchmarkWarmPlacement(b *testing.B) {
 	for _, run := range []struct {
 		sdk              string
 		rate, warm, most int
-	}{{"berth", 200, 80, 80}, {"gamelift", 50, 20, 200}} {
-		b.Run(run.sdk, func(b *testing.B) {
+	}{{"berth", 200, 80, 80}, {"berth", 50, 30, 30}, {"gamelift", 50, 20, 200}} {
+		b.Run(fmt.Sprint(run.sdk, "/", run.rate), func(b *testing.B) {
 			r := testrig.New(b)
 			r.Up()
 			asBackend(r)
