@@ -149,6 +149,7 @@ func BenchmarkColdPlacement(b *testing.B) {
 			}
 			r := testrig.New(b)
 			r.Up()
+			operator := r.Client
 			asBackend(r)
 			r.Apply(game.manifest)
 			var placed, alone []time.Duration
@@ -157,7 +158,7 @@ func BenchmarkColdPlacement(b *testing.B) {
 				start := time.Now()
 				p := place(b, r.Client, strconv.Itoa(i))
 				placed = append(placed, time.Since(start))
-				must(r.Client.StopServer(b.Context(), &berthv1.StopServerRequest{Id: p.GetServer(), Force: true}))
+				must(operator.StopServer(b.Context(), &berthv1.StopServerRequest{Id: p.GetServer(), Force: true}))
 				awaitFleet(r, func(f *berthv1.Fleet) bool { return len(f.GetServers()) == 0 })
 			}
 			b.ReportMetric(0, "ns/op")

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 	"text/tabwriter"
@@ -24,7 +26,7 @@ const (
 )
 
 func main() {
-	only := flag.String("only", "", "run only the benchmarks that match this, as for go test -bench, and keep the others' results")
+	only := flag.String("only", "", "run only the benchmarks whose names match this regular expression, and keep the others' results")
 	count := flag.Int("count", 1, "run each benchmark this often, and take the median; 0 only rewrites the page")
 	flag.Parse()
 	log.SetFlags(0)
@@ -73,16 +75,25 @@ func report(only string, count int) error {
 	return failure
 }
 
-// measure returns what it has, even if a benchmark has failed. -v makes one that lacks a program say so.
+// measure gives each benchmark a process of its own, so that one's failure costs no other's result. -v makes one that lacks a program say so.
 func measure(only string, count int) (string, error) {
+	list := exec.Command("go", "test", "./bench", "-list=^Benchmark.*(?:"+only+")")
+	list.Stderr = os.Stderr
+	listed, err := list.Output()
+	names := regexp.MustCompile(`(?m)^Benchmark\w+`).FindAllString(string(listed), -1)
+	if len(names) == 0 {
+		return "", errors.Join(fmt.Errorf("no benchmark matches %q", only), err)
+	}
 	var output strings.Builder
 	fmt.Fprintf(&output, "cores: %d\ngo: %s\ndate: %s\n", runtime.NumCPU(), runtime.Version(), time.Now().Format(time.DateOnly))
-	command := exec.Command("go", "test", "./bench", "-v", "-run=^$", "-bench=(?:)"+only, "-benchtime=1x", fmt.Sprint("-count=", count), "-timeout=0")
-	command.Stdout, command.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
-	if err := command.Run(); err != nil {
-		return output.String(), fmt.Errorf("a benchmark has failed: %w", err)
+	for _, name := range names {
+		command := exec.Command("go", "test", "./bench", "-v", "-run=^$", "-bench=^"+name+"$", "-benchtime=1x", fmt.Sprint("-count=", count), "-timeout=0")
+		command.Stdout, command.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
+		if command.Run() != nil {
+			err = errors.Join(err, fmt.Errorf("%s has failed", name))
+		}
 	}
-	return output.String(), nil
+	return output.String(), err
 }
 
 // publish returns the files that follow from the results, by their paths.
