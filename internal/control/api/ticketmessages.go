@@ -15,19 +15,18 @@ import (
 	"github.com/berth/berth/internal/core/fault"
 	"github.com/berth/berth/internal/core/match"
 	"github.com/berth/berth/internal/core/matchmaking"
-	"github.com/berth/berth/internal/core/state"
 	"github.com/berth/berth/internal/core/ticket"
 	"github.com/berth/berth/internal/rpc"
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
 
 // ticketMessage shows a player neither attributes, which may be hidden ratings, nor the seats of others.
-func ticketMessage(caller access.Caller, s *state.State, t ticket.Ticket) *berthv1.Ticket {
+func ticketMessage(caller access.Caller, t matchmaking.Standing) *berthv1.Ticket {
 	isPlayer := caller.Role == access.Player
 	message := &berthv1.Ticket{
-		Id: t.ID, State: string(t.State), Reason: t.Reason, Matchmaker: t.Matchmaker, Key: t.Name, Match: t.Match, Session: t.Session,
+		Id: t.ID, State: string(t.State), Reason: t.Why, Matchmaker: t.Matchmaker, Key: t.Name, Match: t.Match, Session: t.Session,
 		Region: t.Endpoint.Region, Host: t.Endpoint.Host, DnsName: t.Endpoint.DNSName, Ports: rpc.Counts(t.Endpoint.Ports),
-		CreateTime: rpc.Time(t.CreatedAt), Deadline: rpc.Time(t.AcceptBy), EndTime: rpc.Time(t.EndedAt),
+		CreateTime: rpc.Time(t.CreatedAt), Deadline: rpc.Time(t.Until), EndTime: rpc.Time(t.EndedAt),
 	}
 	for _, p := range t.Players {
 		player := &berthv1.TicketPlayer{Id: p.ID, Latencies: p.Latencies, Team: cmp.Or(p.Team, t.Team), Accepted: slices.Contains(t.Accepted, p.ID)}
@@ -38,13 +37,6 @@ func ticketMessage(caller access.Caller, s *state.State, t ticket.Ticket) *berth
 			player.Seat = t.Seats[p.ID]
 		}
 		message.Players = append(message.Players, player)
-	}
-	if m, ok := s.Matchmakers.Get(t.MatchmakerID); ok && t.State == ticket.Searching {
-		message.Deadline = rpc.Time(m.Deadline(t))
-	}
-	if m, ok := s.Matches.Get(t.Match); ok && t.State == ticket.Placing {
-		p, _ := s.Placements.Get(m.Placement)
-		message.Reason, message.Deadline = cmp.Or(p.Reason, t.Reason), rpc.Time(p.Deadline)
 	}
 	if t.IsAutomatic() {
 		message.Backfill = "automatic"
@@ -59,23 +51,18 @@ func ticketMessage(caller access.Caller, s *state.State, t ticket.Ticket) *berth
 }
 
 // whole is ticketMessage with the teams of the ticket's match, while that is kept. It passes err on.
-func (s matchmakingService) whole(ctx context.Context, t ticket.Ticket, err error) (message *berthv1.Ticket, _ error) {
+func (s matchmakingService) whole(ctx context.Context, t matchmaking.Standing, err error) (*berthv1.Ticket, error) {
 	if err != nil {
 		return nil, err
 	}
-	caller := auth.Caller(ctx)
-	var m ticket.Match
-	var live bool
-	s.Engine.View(func(current *state.State) {
-		message = ticketMessage(caller, current, t)
-		m, live = current.Matches.Get(t.Match)
-	})
-	if t.Match != "" && !live {
-		if m, err = store.Get[ticket.Match](ctx, s.Store, t.Match); err != nil && !fault.NotFound.Is(err) {
+	if t.Match != "" && t.Formed.ID == "" {
+		if t.Formed, err = store.Get[ticket.Match](ctx, s.Store, t.Match); err != nil && !fault.NotFound.Is(err) {
 			return nil, err
 		}
 	}
-	message.Teams = rpc.Teams(m.Lineup(), caller.Role != access.Player)
+	caller := auth.Caller(ctx)
+	message := ticketMessage(caller, t)
+	message.Teams = rpc.Teams(t.Formed.Lineup(), caller.Role != access.Player)
 	return message, nil
 }
 

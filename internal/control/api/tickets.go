@@ -76,11 +76,12 @@ func (s matchmakingService) create(ctx context.Context, wait bool, request inter
 	if err != nil {
 		return nil, err
 	}
-	var t ticket.Ticket
-	var updates chan *ticket.Ticket
+	var standing matchmaking.Standing
+	var updates chan *matchmaking.Standing
 	stop := func() {}
 	defer func() { stop() }()
 	err = s.Engine.Do(ctx, func(tx state.Tx) error {
+		var t ticket.Ticket
 		earlier, err := engine.FindByKey(ctx, s.Store, tx.TicketsByKey, origin.Key, 1)
 		switch {
 		case err != nil:
@@ -91,15 +92,15 @@ func (s matchmakingService) create(ctx context.Context, wait bool, request inter
 		default:
 			t = earlier[0]
 		}
-		if err == nil && wait {
+		if standing = matchmaking.StandingOf(tx.State, t); err == nil && wait {
 			updates, stop = s.Watches.Tickets.Watch(t.ID)
 		}
 		return err
 	})
 	if err == nil && wait {
-		t, err = await(ctx, t, updates, func(t ticket.Ticket) bool { return t.Ended() || t.State == ticket.Offered })
+		standing, err = await(ctx, standing, updates, func(t matchmaking.Standing) bool { return t.Ended() || t.State == ticket.Offered })
 	}
-	return s.whole(ctx, t, err)
+	return s.whole(ctx, standing, err)
 }
 
 func (s matchmakingService) CreateTicket(ctx context.Context, request *berthv1.CreateTicketRequest) (*berthv1.CreateTicketResponse, error) {
@@ -129,8 +130,13 @@ func (s matchmakingService) CreateBackfillTicket(ctx context.Context, request *b
 	return &berthv1.CreateBackfillTicketResponse{Ticket: message}, err
 }
 
-func (s matchmakingService) getTicket(ctx context.Context, id string) (t ticket.Ticket, err error) {
-	s.Engine.View(func(current *state.State) { t, err = s.findTicket(ctx, current, id) })
+func (s matchmakingService) findStanding(ctx context.Context, current *state.State, id string) (matchmaking.Standing, error) {
+	t, err := s.findTicket(ctx, current, id)
+	return matchmaking.StandingOf(current, t), err
+}
+
+func (s matchmakingService) getTicket(ctx context.Context, id string) (t matchmaking.Standing, err error) {
+	s.Engine.View(func(current *state.State) { t, err = s.findStanding(ctx, current, id) })
 	return t, err
 }
 
@@ -155,15 +161,19 @@ func (s matchmakingService) ListTickets(ctx context.Context, request *berthv1.Li
 			cmp.Or(parent, live.MatchmakerID) == live.MatchmakerID && cmp.Or(filter.GetState(), string(live.State)) == string(live.State) {
 			tickets = []ticket.Ticket{live}
 		}
-		response.Tickets = rpc.Each(tickets, func(t ticket.Ticket) *berthv1.Ticket { return ticketMessage(caller, current, t) })
+		response.Tickets = rpc.Each(tickets, func(t ticket.Ticket) *berthv1.Ticket {
+			return ticketMessage(caller, matchmaking.StandingOf(current, t))
+		})
 	})
 	return response, err
 }
 
 func (s matchmakingService) WatchTicket(ctx context.Context, request *berthv1.WatchTicketRequest, stream *connect.ServerStream[berthv1.WatchTicketResponse]) error {
 	return follow(ctx, s.Backend, &s.Watches.Tickets,
-		func(current *state.State) (ticket.Ticket, error) { return s.findTicket(ctx, current, request.GetId()) },
-		func(t ticket.Ticket) (*berthv1.WatchTicketResponse, error) {
+		func(current *state.State) (matchmaking.Standing, error) {
+			return s.findStanding(ctx, current, request.GetId())
+		},
+		func(t matchmaking.Standing) (*berthv1.WatchTicketResponse, error) {
 			message, err := s.whole(ctx, t, nil)
 			return &berthv1.WatchTicketResponse{Ticket: message}, err
 		}, stream)
@@ -171,14 +181,16 @@ func (s matchmakingService) WatchTicket(ctx context.Context, request *berthv1.Wa
 
 // change runs an operation on the ticket with the given id.
 func (s matchmakingService) change(ctx context.Context, id string, run func(state.Tx, ticket.Ticket) (ticket.Ticket, error)) (*berthv1.Ticket, error) {
-	var t ticket.Ticket
-	err := s.Engine.Do(ctx, func(tx state.Tx) (err error) {
-		if t, err = s.findTicket(ctx, tx.State, id); err == nil {
+	var standing matchmaking.Standing
+	err := s.Engine.Do(ctx, func(tx state.Tx) error {
+		t, err := s.findTicket(ctx, tx.State, id)
+		if err == nil {
 			t, err = run(tx, t)
 		}
+		standing = matchmaking.StandingOf(tx.State, t)
 		return err
 	})
-	return s.whole(ctx, t, err)
+	return s.whole(ctx, standing, err)
 }
 
 func (s matchmakingService) CancelTicket(ctx context.Context, request *berthv1.CancelTicketRequest) (*berthv1.CancelTicketResponse, error) {
@@ -207,9 +219,9 @@ func (s matchmakingService) ExplainTicket(ctx context.Context, request *berthv1.
 	if err == nil && (t.IsPooled() || t.State == ticket.TimedOut) {
 		var explanation match.Explanation
 		var waits bool
-		if explanation, waits, err = s.Pools.Explain(ctx, t); waits {
+		if explanation, waits, err = s.Pools.Explain(ctx, t.Ticket); waits {
 			var vacancies matchmaking.Vacancies
-			s.Engine.View(func(current *state.State) { vacancies = matchmaking.VacanciesFor(current, t) })
+			s.Engine.View(func(current *state.State) { vacancies = matchmaking.VacanciesFor(current, t.Ticket) })
 			response = explanationMessage(explanation, vacancies)
 		} else if err == nil {
 			t, err = s.getTicket(ctx, t.ID)

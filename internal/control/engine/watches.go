@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/berth/berth/internal/core/matchmaking"
 	"github.com/berth/berth/internal/core/record"
 	"github.com/berth/berth/internal/core/session"
 	"github.com/berth/berth/internal/core/state"
@@ -16,20 +17,21 @@ const watchBacklog = 16
 // Watches is the Observer that passes changes to those who wait for them. Its zero value is ready for use.
 type Watches struct {
 	Placements Watchers[session.Placement]
-	Tickets    Watchers[ticket.Ticket]
+	// Tickets brings all that their answers need. If each took the engine's lock for that, the loop would wait until the last had been served.
+	Tickets Watchers[matchmaking.Standing]
 }
 
 // Loaded implements Observer.
 func (w *Watches) Loaded(*state.State) {}
 
 // Committed implements Observer.
-func (w *Watches) Committed(_ *state.State, changes []state.Change) {
+func (w *Watches) Committed(s *state.State, changes []state.Change) {
 	for _, change := range changes {
 		switch r := change.New.(type) {
 		case session.Placement:
-			w.Placements.tell(r)
+			w.Placements.tell(r.ID, func() session.Placement { return r })
 		case ticket.Ticket:
-			w.Tickets.tell(r)
+			w.Tickets.tell(r.ID, func() matchmaking.Standing { return matchmaking.StandingOf(s, r) })
 		}
 	}
 }
@@ -40,17 +42,17 @@ type Watchers[T record.Record] struct {
 	byID map[string][]chan *T
 }
 
-func (w *Watchers[T]) tell(value T) {
+func (w *Watchers[T]) tell(id string, value func() T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, updates := range w.byID[value.Meta().ID] {
+	for _, updates := range w.byID[id] {
 		if len(updates) == watchBacklog {
 			select {
 			case <-updates:
 			default:
 			}
 		}
-		updates <- new(value)
+		updates <- new(value())
 	}
 }
 
