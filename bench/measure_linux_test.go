@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -34,6 +36,17 @@ func median(samples []float64) float64 {
 }
 
 func residentMiB(pid int) float64 { return must(testrig.StatusOf(pid, "VmRSS")) / 1024 }
+
+// togetherMiB is the resident memory of processes, with each page that they share counted once.
+func togetherMiB(pids ...int) (sum float64) {
+	for _, pid := range pids {
+		_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)))), "\nPss:")
+		var kibibytes float64
+		must(fmt.Sscan(rest, &kibibytes))
+		sum += kibibytes / 1024
+	}
+	return sum
+}
 
 // processorTime adds up the user and kernel time of the processes.
 func processorTime(pids ...int) (sum time.Duration) {

@@ -171,7 +171,7 @@ func BenchmarkColdPlacement(b *testing.B) {
 }
 
 // BenchmarkIdleMemory adds up the resident memory of "berth up" and its keeper, with one warm server, after
-// ten quiet seconds. Pages that the two share count twice. The peer is that server: a small Go program with TLS.
+// ten quiet seconds. Pages that the two share count twice in the sum. The peer is that server: a small Go program with TLS.
 func BenchmarkIdleMemory(b *testing.B) {
 	r := testrig.New(b)
 	up := r.Up()
@@ -183,7 +183,8 @@ func BenchmarkIdleMemory(b *testing.B) {
 		peer += residentMiB(pids[0])
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(total, "MiB")
+	b.ReportMetric(togetherMiB(up.PID(), up.KeeperPID()), "MiB")
+	b.ReportMetric(total, "sum-MiB")
 	b.ReportMetric(residentMiB(up.KeeperPID()), "keeper-MiB")
 	b.ReportMetric(total/peer, "total/peer")
 }

@@ -210,6 +210,7 @@ func BenchmarkThousandWorlds(b *testing.B) {
 	before := processorTime(pids...)
 	time.Sleep(watched)
 	b.ReportMetric(100*float64(processorTime(pids...)-before)/float64(watched), "core-%")
+	b.ReportMetric(togetherMiB(pids...), "MiB")
 	total := 0.0
 	for i, name := range []string{"agent", "keeper", "gateway"} {
 		b.ReportMetric(residentMiB(pids[i]), name+"-MiB")
@@ -221,7 +222,7 @@ func BenchmarkThousandWorlds(b *testing.B) {
 	}
 	r.Apply("{kind: World, name: peer, game: g, ports: {game: " + strconv.Itoa(firstPort+count) + "}}")
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(total, "MiB")
+	b.ReportMetric(total, "sum-MiB")
 	b.ReportMetric(total/count/residentMiB(int(r.AwaitWorld("peer", "awake").Pid)), "x-one-game")
 	b.ReportMetric(quantile(wakes, 0.5), "wake-ms")
 	b.ReportMetric(quantile(wakes, 1), "worst-wake-ms")

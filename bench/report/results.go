@@ -101,14 +101,10 @@ func (s span) String() string {
 	}
 }
 
-// round keeps two digits, or three from a hundred on, and groups thousands.
+// round keeps two digits, or three after a leading 1 and from a hundred on, and groups thousands.
 func round(value float64) string {
 	digits := 2
-	if math.Abs(value) >= 100 {
-		digits = 3
-	}
-	// A ratio near one is told from its limit by its third digit.
-	if value >= 1 && value < 2 {
+	if math.Abs(value) >= 100 || value >= 1 && value < 2 || value >= 10 && value < 20 {
 		digits = 3
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
