@@ -203,3 +203,21 @@ func TestAFleetServerEndsWhenItsPromotedTemplateSaysThatItIsEmpty(t *testing.T) 
 	r.equal("the cause", awaitState(r, r.server, placed.Server, "stopped").Termination.Cause, "empty")
 	r.equal("sessions", strings.Count(r.Must("get", "player-sessions", placed.Server), "ended"), 2)
 }
+
+func TestAWorldThatWasThawedWithoutARecordIsSavedAgain(t *testing.T) {
+	r := newRig(t)
+	r.Control()
+	agent := r.Agent("paris", "eu")
+	h := r.settle(home{sleep: onlyTold})
+	r.Must("world", "sleep", h.name)
+	record := filepath.Join(r.AwaitWorld(h.name, "asleep").Directory, "..", "record.json")
+	asleep := must(os.ReadFile(record))
+	r.once(h, "set unsaved")
+	// As if the agent had died between opening the gate and writing that down.
+	agent.Stop(syscall.SIGKILL)
+	must(0, os.WriteFile(record, asleep, 0o600))
+	agent.Start()
+	r.Must("world", "backup", h.name)
+	r.Must("world", "restore", h.name)
+	r.equal("the value in the backup", r.once(h, "get"), "unsaved")
+}

@@ -28,9 +28,9 @@ func (g goal) margin() float64 {
 
 func (g goal) target() string {
 	if g.atLeast {
-		return "≥ " + round(g.limit)
+		return "≥ " + grouped(g.limit)
 	}
-	return "≤ " + round(g.limit)
+	return "≤ " + grouped(g.limit)
 }
 
 func (g goal) verdict() string {

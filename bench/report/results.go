@@ -101,15 +101,20 @@ func (s span) String() string {
 	}
 }
 
-// round keeps two digits, or three after a leading 1 and from a hundred on, and groups thousands.
+// round keeps two digits, or three after a leading 1 and from a hundred on.
 func round(value float64) string {
 	digits := 2
 	if math.Abs(value) >= 100 || value >= 1 && value < 2 || value >= 10 && value < 20 {
 		digits = 3
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
-	text := strconv.FormatFloat(rounded, 'f', -1, 64)
-	for at := len(text) - 3; rounded >= 1000 && at > 0; at -= 3 {
+	return grouped(rounded)
+}
+
+// grouped puts commas into a value, which from 1,000 on is whole.
+func grouped(value float64) string {
+	text := strconv.FormatFloat(value, 'f', -1, 64)
+	for at := len(text) - 3; value >= 1000 && at > 0; at -= 3 {
 		text = text[:at] + "," + text[at:]
 	}
 	return text

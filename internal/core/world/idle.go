@@ -3,6 +3,8 @@ package world
 import (
 	"slices"
 	"time"
+
+	"github.com/berth/berth/internal/core/moment"
 )
 
 // Occupancy is what decides whether an awake world may sleep. Queries and shadowed templates are no part of it.
@@ -25,7 +27,7 @@ func (s Sleep) Due(o Occupancy, now time.Time) time.Time {
 	after := s.After.Or(0)
 	// A connection that closes ends its own liveness, and starts the wait.
 	liveUntil := slices.MinFunc([]time.Time{o.LiveUntil, now.Add(after)}, time.Time.Compare)
-	times := []time.Time{o.AwakeSince.Add(s.MinAwake.Or(min(after, time.Minute))), o.LastActivity.Add(after), liveUntil}
+	times := []time.Time{moment.Past(o.AwakeSince, now).Add(s.MinAwake.Or(min(after, time.Minute))), moment.Past(o.LastActivity, now).Add(after), liveUntil}
 	if o.Players > 0 {
 		times = append(times, now.Add(after))
 	}

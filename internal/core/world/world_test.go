@@ -59,3 +59,11 @@ func TestRestartDelayDoublesUpToFiveMinutes(t *testing.T) {
 		}
 	}
 }
+
+func TestTimesFromAClockThatWasSteppedDelayNoSleep(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	sleep, ahead := world.Sleep{After: game.Duration(time.Minute)}, now.Add(time.Hour)
+	if due := sleep.Due(world.Occupancy{AwakeSince: ahead, LastActivity: ahead, LiveUntil: ahead}, now); due.Sub(now) != time.Minute {
+		t.Errorf("it is due in %s", due.Sub(now))
+	}
+}

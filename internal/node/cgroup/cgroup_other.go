@@ -31,6 +31,9 @@ func (Group) Destroy() error { return nil }
 // Freeze is not supported.
 func (Group) Freeze(int) error { return errors.ErrUnsupported }
 
+// Frozen is never so.
+func (Group) Frozen(int) bool { return false }
+
 // Thaw is not supported.
 func (Group) Thaw(int) error { return errors.ErrUnsupported }
 

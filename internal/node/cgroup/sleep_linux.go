@@ -61,6 +61,12 @@ func (g Group) Thaw(pid int) error {
 	return set(f.dir, f.control, f.thawed)
 }
 
+// Frozen reports whether the group that holds pid has been frozen.
+func (g Group) Frozen(pid int) bool {
+	f, ok := g.freezerOf(pid)
+	return ok && strings.TrimSpace(read(f.dir, f.control)) != f.thawed
+}
+
 // Memory returns what the group is charged for, or zero if that is not known. Unlike resident size, it includes the swap cache.
 func (g Group) Memory() int64 {
 	bytes, _ := strconv.ParseInt(strings.TrimSpace(read(g.MemoryV1, "memory.usage_in_bytes")+read(g.Unified, "memory.current")), 10, 64)

@@ -20,7 +20,7 @@ var bootID = sync.OnceValue(func() string {
 func (id Identity) sameBoot() bool { return strings.HasPrefix(id.Birth, bootID()+"/") }
 
 type stat struct {
-	running         bool
+	running, paused bool
 	parent, session int
 	startTime       string
 }
@@ -38,7 +38,7 @@ func readStat(pid int) (stat, error) {
 	}
 	// A process whose first thread has ended shows as a zombie while its other threads run.
 	dead := (fields[state] == "Z" || fields[state] == "X") && (fields[threads] == "1" || fields[threads] == "0")
-	s := stat{running: !dead, startTime: fields[startTime]}
+	s := stat{running: !dead, paused: fields[state] == "T", startTime: fields[startTime]}
 	s.parent, _ = strconv.Atoi(fields[parent]) // zero is nobody
 	s.session, _ = strconv.Atoi(fields[session])
 	return s, nil

@@ -19,6 +19,9 @@ func PortHeldByOthers(int, []int, []int) (port int, held bool) { return 0, false
 // Pause fails: only Linux runs worlds.
 func (Identity) Pause(bool) error { return errors.ErrUnsupported }
 
+// Paused is never so.
+func (Identity) Paused() bool { return false }
+
 // Doomed reports whether the process has ended.
 func (id Identity) Doomed() bool { return !id.Alive() }
 

@@ -26,6 +26,12 @@ func (id Identity) Pause(resume bool) error {
 	return nil
 }
 
+// Paused reports whether a signal has stopped the process.
+func (id Identity) Paused() bool {
+	s, err := readStat(id.PID)
+	return err == nil && s.paused
+}
+
 func children(pid int) (pids []int) {
 	lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children") // the pattern is valid
 	for _, list := range lists {

@@ -33,6 +33,12 @@ func (r *Runtime) Thaw(id string) error {
 	return err
 }
 
+// Frozen implements driver.WorldRuntime.
+func (r *Runtime) Frozen(id string) bool {
+	status, _ := r.holding(id)
+	return status.Group.Frozen(status.Process.PID) || status.Process.Paused()
+}
+
 // Reclaim implements driver.WorldRuntime.
 func (r *Runtime) Reclaim(ctx context.Context, id string) (before, after int64, err error) {
 	select {

@@ -10,6 +10,11 @@ import (
 
 // resume takes up what the last agent was in the middle of. It never freezes a game: if the record is behind, somebody may be playing.
 func (t *tender) resume() {
+	if p := t.Process; t.Status.State == world.Asleep && p != nil && p.Then == "" && t.exit() == nil && !t.m.Runtime.Frozen(p.ID) {
+		// Its wake was not written down. It may have been played on since it last saved.
+		t.Status.MemoryAwake, t.Status.MemoryAsleep, t.AwakeSince = 0, 0, time.Now()
+		t.move(world.Waking, "")
+	}
 	p, state := t.Process, t.Status.State
 	switch {
 	case t.Desired.Stopped && p == nil || state == world.Failed:
@@ -64,7 +69,7 @@ func (t *tender) wake(roused bool) {
 		t.RousedAt = time.Now()
 	}
 	t.Status.Generation, t.Starts, t.Status.LastLines = t.Desired.Generation, t.Desired.Starts, nil
-	// The players come before the record. If the next agent finds it behind, their next packet wakes the world again.
+	// The players come before the record. If that is behind, the next agent finds the game thawed.
 	if t.Process != nil && t.thaw() == nil {
 		t.setGate(gateway.Open)
 		t.move(world.Waking, "")
