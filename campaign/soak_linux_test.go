@@ -63,7 +63,8 @@ func TestSoak(t *testing.T) {
 		fmt.Fprintf(&table, "%s,%s\n", name, strings.Trim(strings.ReplaceAll(fmt.Sprintf("%.1f", values), " ", ","), "[]"))
 		early, late := middle(values[soakSamples/2:soakSamples*3/4]), middle(values[soakSamples*3/4:])
 		t.Logf("%s: %.1f, then %.1f", name, early, late)
-		if late > early*(1+allowed[0])+allowed[1] {
+		// The store grows until it has all the events that it keeps, so checkBounds judges it.
+		if late > early*(1+allowed[0])+allowed[1] && name != "control disk-MiB" {
 			t.Errorf("%s has grown", name)
 		}
 	}
@@ -121,6 +122,10 @@ func (s *site) checkBounds() {
 	s.t.Logf("the oldest ended session is %s old, and %d events are kept", age.Round(time.Second), kept)
 	if aMinutesWorth := int(int64(s.cursor) * int64(time.Minute) / int64(*soakTime)); age > soakRetention+90*time.Second || kept > maxEvents+2*aMinutesWorth {
 		s.t.Error("the history is out of bounds")
+	}
+	// The first part is for two minutes of records, and the store's log.
+	if size, allowed := sizeOf(s.control.Data), int64(128<<20+300*kept); size > allowed {
+		s.t.Errorf("control's directory has %d bytes, and should have at most %d", size, allowed)
 	}
 	for _, a := range s.agents {
 		servers := must(filepath.Glob(filepath.Join(a.Data, "node", "servers", "*")))
