@@ -53,7 +53,7 @@ func callsPage(t *testing.T) string {
 
 // rolesByProcedure reads the table by which control authorizes calls. Its keys are the names of the generated constants.
 func rolesByProcedure(t *testing.T) map[string]string {
-	file, err := parser.ParseFile(token.NewFileSet(), "../internal/control/api/api.go", nil, parser.SkipObjectResolution)
+	file, err := parser.ParseFile(token.NewFileSet(), "../internal/control/api/audiences.go", nil, parser.SkipObjectResolution)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func rolesByProcedure(t *testing.T) map[string]string {
 	}
 	table, ok := variables["audiences"].(*ast.CompositeLit)
 	if !ok {
-		t.Fatal("api.go has no table called audiences")
+		t.Fatal("audiences.go has no table called audiences")
 	}
 	roles := map[string]string{}
 	for _, element := range table.Elts {

@@ -30,16 +30,18 @@ func (c kubeCluster) kubeconfig(name, server, token string) string {
 clusters: [{name: c, cluster: {server: "https://%s", certificate-authority: cluster.pem}}], users: [{name: c, user: {token: %q}}]}`, server, token))
 }
 
-func (c kubeCluster) helm(args ...string) (string, error) {
+// helm runs a command on the chart. Only "template" works without a cluster.
+func (r rig) helm(args ...string) (string, error) {
 	command := exec.Command("helm", append(args, filepath.Join(testrig.Root, "deploy", "helm", "berth"), "--set", "image=berth:test")...)
-	command.Env = []string{"HOME=" + c.Dir, "KUBECONFIG=" + c.kubeconfig("admin.kubeconfig", c.APIAddress, testrig.KubeAdmin)}
+	command.Env = []string{"HOME=" + r.Dir}
 	output, err := command.CombinedOutput()
 	return string(output), err
 }
 
 func (c kubeCluster) install(release string, values ...string) {
 	c.t.Helper()
-	if output, err := c.helm("install", "--namespace", release, "--create-namespace", "--set", strings.Join(values, ","), release); err != nil || strings.Contains(output, "Warning") {
+	admin := c.kubeconfig("admin.kubeconfig", c.APIAddress, testrig.KubeAdmin)
+	if output, err := c.helm("install", "--kubeconfig", admin, "--namespace", release, "--create-namespace", "--set", strings.Join(values, ","), release); err != nil || strings.Contains(output, "Warning") {
 		c.t.Fatalf("helm install %s: %v\n%s", release, err, output)
 	}
 }

@@ -54,7 +54,7 @@ func TestThePackedTypeScriptSDKImportsInAnotherProject(t *testing.T) {
 
 func TestTheChartRefusesMistypedValues(t *testing.T) {
 	testrig.NeedProgram(t, "helm", "kubernetes-helm of conda-forge")
-	c := kubeCluster{rig: newRig(t)}
+	c := newRig(t)
 	for value, refusal := range map[string]string{
 		"agent.maxServers=5,control.args={--verbose}": "",
 		"agent.maxservers=5":                          "maxservers",

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/internal/core/game"
 	"github.com/berth/berth/internal/core/world"
@@ -130,13 +131,15 @@ func TestQuake3BrowsesAndJoinsOnOneSocket(t *testing.T) {
 	w.gate(Open)
 	w.hear(oob + "getchallenge 1")
 	w.exchange(client, oob+"connect", oob+"connectResponse")
-	survey := w.survey()
-	if record := survey.Flows[0]; !record.ServerWasAsleep || record.Wait <= 0 {
+	if record := w.survey().Flows[0]; !record.ServerWasAsleep || record.Wait <= 0 {
 		t.Fatalf("record: %+v", record)
 	}
 	// Back in the server browser, the player keeps nothing awake.
+	left := time.Now()
 	w.exchange(client, oob+"getinfo", oob+"infoResponse\n\\mapname\\dm2")
-	equal(t, "last traffic", w.survey().LastTraffic, survey.LastTraffic)
+	if last := w.survey().LastTraffic; last.IsZero() || last.After(left) {
+		t.Fatalf("the last traffic is at %s, and the player left at %s", last, left)
+	}
 }
 
 func TestStoredAnswersAreRateLimited(t *testing.T) {
