@@ -45,8 +45,16 @@ func vacancyOf(tx state.Tx, host ticket.Match) vacancy {
 	default:
 		v.Seats, v.Regions = p.Settings.Seats-len(host.Members), p.Regions
 	}
-	if node := tx.Machine(s.Node); hasSession && !tx.TakesWork(node) {
-		v.paused, tx.Working[node.ID] = "its node is silent or draining", false
+	if hasSession {
+		node := tx.Machine(s.Node)
+		works := tx.TakesWork(node)
+		if !works {
+			v.paused = "its node is silent or draining"
+		}
+		// By the next tick the node may be as it was at the last.
+		if works != tx.Working[node.ID] {
+			delete(tx.Working, node.ID)
+		}
 	}
 	if s.Closed {
 		v.closed = "the session is closed to new players"

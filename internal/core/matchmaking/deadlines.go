@@ -57,19 +57,22 @@ func timeOut(tx state.Tx, m ticket.Matchmaker) {
 
 // noticeMachines has the matches looked at whose node or compute has stopped or started to take work.
 func noticeMachines(tx state.Tx) {
-	changed := func(machine fleet.Node) bool { return tx.TakesWork(machine) != tx.Working[machine.ID] }
-	notice := func(id string) {
-		tx.Working[id] = !tx.Working[id]
-		for server := range tx.ServersByNode.All(id) {
+	changed := func(machine fleet.Node) bool {
+		worked, known := tx.Working[machine.ID]
+		return !known || worked != tx.TakesWork(machine)
+	}
+	notice := func(machine fleet.Node) {
+		tx.Working[machine.ID] = tx.TakesWork(machine)
+		for server := range tx.ServersByNode.All(machine.ID) {
 			s, _ := tx.Sessions.Get(server.Session)
 			tx.UnsettleMatch(s.Match)
 		}
 	}
 	for node := range tx.Nodes.Where(func(node *fleet.Node) bool { return changed(*node) }) {
-		notice(node.ID)
+		notice(node)
 	}
 	// A compute counts as silent from a pause of control until the next tick.
 	for c := range tx.Computes.Where(func(c *fleet.Compute) bool { return changed(c.AsNode()) }) {
-		notice(c.ID)
+		notice(c.AsNode())
 	}
 }

@@ -256,3 +256,23 @@ func TestBackfillOnAComputeResumesAfterAPauseOfControl(t *testing.T) {
 	l.Pass(2*time.Second, nil)
 	l.is(l.queue("c"), ticket.Completed)
 }
+
+func TestBackfillPausesWhenItsNodeCameAndWentBetweenTwoTicks(t *testing.T) {
+	l := newLobby(t, "backfill: true,")
+	l.queue("a", "b")
+	l.Pass(3*time.Second, coretest.Behave)
+	l.Disconnect("eu")
+	l.Pass(time.Second, nil)
+
+	l.Connect("eu")
+	l.call(exchange.Report, exchange.Room{Reports: []session.Report{{Player: "a", State: session.Left}}})
+	l.Disconnect("eu")
+	l.Pass(time.Second, nil)
+	backfill, _ := l.State.BackfillByHost.First(coretest.All[session.Session](l.Control)[0].Match)
+	l.Require(backfill.Backfill.Seats == 0, "it still offers a seat: %+v", backfill)
+	waiting := l.queue("c")
+	l.Connect("eu")
+	l.Pass(time.Second, nil)
+	l.matchNow()
+	l.is(waiting, ticket.Completed)
+}

@@ -25,7 +25,8 @@ type matchTables struct {
 	// Proposals holds the matches that wait for acceptance, by matchmaker id.
 	Proposals *Index[string, ticket.Match]
 
-	// Working says of each node and compute whether it took work when its matches were last looked at. It is neither stored nor undone.
+	// Working says of each node and compute whether it took work when its matches were last looked at.
+	// One whose matches may differ in that is missing. It is neither stored nor undone.
 	Working map[string]bool
 
 	// ticketOf is keyed by project and player.
