@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +25,13 @@ const diskMiB = 128
 // TestFaults injects one fault after another into one installation under load, and checks it after each.
 func TestFaults(t *testing.T) {
 	t.Parallel()
+	var kinds []string
+	for _, f := range allFaults() {
+		kinds = append(kinds, f.name)
+	}
+	if !slices.ContainsFunc(kinds, func(kind string) bool { return strings.Contains(kind, *only) }) {
+		t.Fatalf("no fault's name contains %q; they are:\n%s", *only, strings.Join(kinds, "\n"))
+	}
 	s := newSite(t, diskMiB)
 	var deck []fault
 	var told []string

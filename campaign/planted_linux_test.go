@@ -49,8 +49,18 @@ func TestTheCheckerCatchesPlantedFaults(t *testing.T) {
 	}{
 		{leaked, "nothing accounts for", func() func() { return s.stray("BERTH_SERVER_ID=srv-stray") }},
 		{leaked, "is held", func() func() {
-			listener := must(net.Listen("tcp", fmt.Sprint("127.0.0.1:", s.firstPort+portsPerNode-1)))
-			return func() { _ = listener.Close() }
+			// Several, since a server may have or get any one of them.
+			var held []net.Listener
+			for port := s.firstPort; port < s.firstPort+2*portsPerNode; port += 5 {
+				if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+					held = append(held, listener)
+				}
+			}
+			return func() {
+				for _, listener := range held {
+					_ = listener.Close()
+				}
+			}
 		}},
 		{leaked, "control groups [/", func() func() {
 			server := s.place(s.ctx, &berthv1.CreatePlacementRequest{Fleet: "berth"}).Server

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"maps"
 	"os"
 	"os/exec"
 	"regexp"
@@ -26,10 +25,13 @@ const (
 )
 
 func main() {
-	only := flag.String("only", "", "run only the benchmarks whose names match this regular expression, and keep the others' results")
+	only := flag.String("only", "", "run only the benchmarks whose names match this regular expression, and keep the others' results if they are from such a machine")
 	count := flag.Int("count", 1, "run each benchmark this often, and take the median; 0 only rewrites the page")
 	flag.Parse()
 	log.SetFlags(0)
+	if *count < 0 || flag.NArg() > 0 {
+		log.Fatal("this takes only -only, and a -count of 0 or more")
+	}
 	if err := report(*only, *count); err != nil {
 		log.Fatal(err)
 	}
@@ -46,17 +48,20 @@ func report(only string, count int) error {
 	}
 	var failure error
 	if count > 0 {
+		names, err := choose(only)
+		if err != nil {
+			return err
+		}
 		var output string
-		output, failure = measure(only, count)
+		output, failure = measure(names, count)
 		fresh, err := parse(output)
 		if err != nil {
 			return err
 		}
-		if only == "" {
-			clear(r.samples)
+		if only != "" {
+			fresh.complete(r)
 		}
-		maps.Copy(r.config, fresh.config)
-		maps.Copy(r.samples, fresh.samples)
+		r = fresh
 	}
 	soak, err := os.ReadFile(soakFile)
 	if err != nil {
@@ -75,15 +80,34 @@ func report(only string, count int) error {
 	return failure
 }
 
-// measure gives each benchmark a process of its own, so that one's failure costs no other's result. -v makes one that lacks a program say so.
-func measure(only string, count int) (string, error) {
-	list := exec.Command("go", "test", "./bench", "-list=^Benchmark.*(?:"+only+")")
+// choose returns the benchmarks whose names match only.
+func choose(only string) ([]string, error) {
+	wanted, err := regexp.Compile("(?i)" + only)
+	if err != nil {
+		return nil, fmt.Errorf("-only: %w", err)
+	}
+	list := exec.Command("go", "test", "./bench", "-list=^Benchmark")
 	list.Stderr = os.Stderr
 	listed, err := list.Output()
-	names := regexp.MustCompile(`(?m)^Benchmark\w+`).FindAllString(string(listed), -1)
-	if len(names) == 0 {
-		return "", errors.Join(fmt.Errorf("no benchmark matches %q", only), err)
+	if err != nil {
+		return nil, fmt.Errorf("listing the benchmarks: %w", err)
 	}
+	var all, chosen []string
+	for line := range strings.Lines(string(listed)) {
+		if name, ok := strings.CutPrefix(strings.TrimSpace(line), "Benchmark"); ok {
+			if all = append(all, name); wanted.MatchString(name) {
+				chosen = append(chosen, "Benchmark"+name)
+			}
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("no benchmark matches %q; there are %s", only, strings.Join(all, ", "))
+	}
+	return chosen, nil
+}
+
+// measure gives each benchmark a process of its own, so that one's failure costs no other's result. -v makes one that lacks a program say so.
+func measure(names []string, count int) (_ string, err error) {
 	var output strings.Builder
 	fmt.Fprintf(&output, "cores: %d\ngo: %s\ndate: %s\n", runtime.NumCPU(), runtime.Version(), time.Now().Format(time.DateOnly))
 	for _, name := range names {

@@ -53,3 +53,16 @@ func TestATargetIsJudgedByItsWorstMedian(t *testing.T) {
 		t.Error("a figure that is no number was taken")
 	}
 }
+
+func TestAPartialRunKeepsOnlyItsOwnMachinesResults(t *testing.T) {
+	older, _ := parse("cpu: one\ndate: 2026-01-01 to 2026-01-02\nBenchmarkA 1 1 ms\nBenchmarkB 1 2 ms\n")
+	for cpu, want := range map[string]string{
+		"one":   "cpu: one\ndate: 2026-01-01 to 2026-02-01\nBenchmarkA 1 3 ms\nBenchmarkB 1 2 ms\n",
+		"other": "cpu: other\ndate: 2026-02-01\nBenchmarkA 1 3 ms\n",
+	} {
+		fresh, _ := parse("cpu: " + cpu + "\ndate: 2026-02-01\nBenchmarkA 1 3 ms\n")
+		if fresh.complete(older); fresh.String() != want {
+			t.Errorf("got %q, want %q", fresh, want)
+		}
+	}
+}

@@ -48,6 +48,23 @@ func parse(output string) (results, error) {
 	return r, nil
 }
 
+// complete adds the older results of the benchmarks that have not run, unless those are from another kind of machine.
+func (r results) complete(older results) {
+	for key, value := range r.config {
+		if key != "date" && older.config[key] != value {
+			return
+		}
+	}
+	fresh := maps.Clone(r.samples)
+	maps.Copy(r.samples, older.samples)
+	maps.Copy(r.samples, fresh)
+	first, _, _ := strings.Cut(older.config["date"], " to ")
+	today := r.config["date"]
+	if maps.Copy(r.config, older.config); first != today {
+		r.config["date"] = first + " to " + today
+	}
+}
+
 // String returns what parse reads.
 func (r results) String() string {
 	var text strings.Builder
