@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io/fs"
@@ -110,11 +111,19 @@ func TestWorldsReturnAfterAReboot(t *testing.T) {
 	control := r.Control()
 	agent := r.Agent("paris", "eu")
 	busy, quiet, off := r.settle(home{sleep: onlyTold, game: promoted}), r.settle(home{name: "quiet"}), r.settle(home{name: "off"})
+	unvisited := r.settle(home{name: "unvisited"})
 	r.dial("tcp", busy.address()).try("join alice")
 	r.awaitPlayers(busy.name, 1)
 	r.onceAndAwaitSleep(quiet, "set kept")
 	r.Must("world", "stop", off.name)
+	r.AwaitWorld(unvisited.name, "asleep")
 
+	// While a game's output is held open, the next keeper is late to tell of its end.
+	outputs := must(filepath.Glob(filepath.Join(agent.Data, "node", "servers", "*", "output")))
+	r.equal("outputs", len(outputs), 3)
+	for _, output := range outputs {
+		defer must(os.OpenFile(output, os.O_RDWR, 0)).Close()
+	}
 	control.Stop(syscall.SIGKILL)
 	agent.Stop(syscall.SIGKILL)
 	for _, pid := range []int{agent.AwaitKeeper(), agent.AwaitGateway()} {
@@ -126,11 +135,19 @@ func TestWorldsReturnAfterAReboot(t *testing.T) {
 	await(t, "nothing runs", func() bool { return len(r.Processes())+agent.KeeperPID()+agent.GatewayPID() == 0 })
 
 	agent.Launch()
-	await(t, "the world that was awake runs, and no other", func() bool { return len(r.Processes()) == 1 })
+	var first net.Conn
+	await(t, "the port is open", func() bool {
+		first, _ = net.Dial("tcp", busy.address())
+		return first != nil
+	})
+	r.equal("the first player's answer", player{r, first, bufio.NewReader(first)}.try("ping"), "ok")
+	must(0, first.Close())
 	r.equal("the value, with control away", r.dial("udp", quiet.address()).insist("get"), "kept")
 	control.Start()
 	r.AwaitWorld(busy.name, "awake")
 	r.AwaitWorld(off.name, "stopped")
+	await(t, "the unvisited world sleeps on", func() bool { return strings.Contains(r.World(unvisited.name).Reason, "its frozen process is gone") })
+	r.equal("games that run", len(r.Processes()), 2)
 	await(t, "alice has gone", func() bool { p := r.presence(busy.name); return p.PlayerCount+p.ConnectionCount == 0 })
 }
 

@@ -70,8 +70,8 @@ type WorldRuntime interface {
 	// Freeze stops the server's whole process tree, and Thaw lets it go on. Either may be repeated. Thaw may return ErrDying.
 	Freeze(id string) error
 	Thaw(id string) error
-	// Frozen reports whether the last of those two was Freeze, also if an earlier agent called it.
-	Frozen(id string) bool
+	// Running reports whether the process is neither frozen, also by an earlier agent, nor ended, also if its exit is still to be told.
+	Running(id string) bool
 	// Reclaim gives back what it can of a frozen server's memory until ctx ends. The sizes are zero if they are not known.
 	Reclaim(ctx context.Context, id string) (before, after int64, err error)
 	// Listeners returns where anything waits on the named port of a server.

@@ -33,10 +33,10 @@ func (r *Runtime) Thaw(id string) error {
 	return err
 }
 
-// Frozen implements driver.WorldRuntime.
-func (r *Runtime) Frozen(id string) bool {
+// Running implements driver.WorldRuntime.
+func (r *Runtime) Running(id string) bool {
 	status, _ := r.holding(id)
-	return status.Group.Frozen(status.Process.PID) || status.Process.Paused()
+	return !status.Group.Frozen(status.Process.PID) && !status.Process.Paused() && !status.Process.Doomed()
 }
 
 // Reclaim implements driver.WorldRuntime.

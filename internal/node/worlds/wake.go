@@ -1,16 +1,18 @@
 package worlds
 
 import (
+	"errors"
 	"time"
 
 	"github.com/berth/berth/internal/core/moment"
 	"github.com/berth/berth/internal/core/world"
+	"github.com/berth/berth/internal/node/driver"
 	"github.com/berth/berth/internal/node/gateway"
 )
 
 // resume takes up what the last agent was in the middle of. It never freezes a game: if the record is behind, somebody may be playing.
 func (t *tender) resume() {
-	if p := t.Process; t.Status.State == world.Asleep && p != nil && p.Then == "" && t.exit() == nil && !t.m.Runtime.Frozen(p.ID) {
+	if p := t.Process; t.Status.State == world.Asleep && p != nil && p.Then == "" && t.m.Runtime.Running(p.ID) {
 		// Its wake was not written down. It may have been played on since it last saved.
 		t.Status.MemoryAwake, t.Status.MemoryAsleep, t.AwakeSince = 0, 0, time.Now()
 		t.move(world.Waking, "")
@@ -23,8 +25,9 @@ func (t *tender) resume() {
 		t.gate = gateway.Asleep
 	case p != nil && p.Ready && p.Then == "" && t.exit() == nil:
 		// Its players must not wait for the steps below.
-		_ = t.m.Runtime.Thaw(p.ID) // the exit of a dying one follows
-		t.gate = gateway.Open
+		if t.gate = gateway.Open; errors.Is(t.m.Runtime.Thaw(p.ID), driver.ErrDying) {
+			t.gate = gateway.Waking // its exit follows, and then a boot
+		}
 	default:
 		t.gate = gateway.Waking
 	}
