@@ -122,7 +122,11 @@ func (t *tender) depart() time.Duration {
 			return time.Second
 		}
 	}
-	if t.vacate(world.Stopped, fleet.StopRequested, "it is leaving its node"); t.Process != nil {
+	// A repeated departure finds no directory to keep a record in.
+	if t.Process != nil || t.Status.State != world.Stopped {
+		t.vacate(world.Stopped, fleet.StopRequested, "it is leaving its node")
+	}
+	if t.Process != nil {
 		return forever
 	}
 	ctx, cancel := t.gatewayContext()
