@@ -42,6 +42,8 @@ func TestFaults(t *testing.T) {
 			dealer.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
 		if f := deck[0]; strings.Contains(f.name, *only) {
+			// History grows with each round, and only a fault may fill the disk.
+			s.LeaveFree(s.control.name, diskMiB)
 			told = append(told, fmt.Sprintf("%d. %s", number, s.strike(f, dealer.Uint64())))
 			number++
 		}

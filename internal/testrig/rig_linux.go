@@ -272,6 +272,19 @@ func (r *Rig) SmallDisk(name string, mebibytes int) {
 	r.mounts = append(r.mounts, r.Path(name))
 }
 
+// LeaveFree resizes a SmallDisk so that it has this much room.
+func (r *Rig) LeaveFree(name string, mebibytes int) {
+	r.T.Helper()
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(r.Path(name), &disk)
+	if err == nil {
+		err = syscall.Mount("", r.Path(name), "", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", disk.Blocks-disk.Bfree+uint64(mebibytes<<20/os.Getpagesize())))
+	}
+	if err != nil {
+		r.T.Fatal(err)
+	}
+}
+
 func (r *Rig) cleanUp() {
 	for _, role := range r.roles {
 		role.Stop(syscall.SIGKILL)
