@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +14,10 @@ import (
 	"github.com/berth/berth/internal/core/words"
 	"github.com/berth/berth/internal/node/keeper"
 )
+
+// choosyTries is how many ports are looked through for one without closed connections, before any will do.
+// Those linger for a minute, and keep out a game that binds without SO_REUSEADDR, such as OpenTTD.
+const choosyTries = 64
 
 // portPool hands out a node's ports in rotation, so that a late player does not reach the next match.
 type portPool struct {
@@ -42,7 +47,8 @@ func (p *portPool) take(server string, wanted map[string]game.Protocol) (map[str
 	defer p.mu.Unlock()
 	ports := map[string]keeper.Port{}
 	names := words.Keys(wanted)
-	for tries := p.last - p.first + 1; len(names) > 0; tries-- {
+	size := p.last - p.first + 1
+	for tries := size + min(size, choosyTries); len(names) > 0; tries-- {
 		if tries == 0 {
 			p.freeLocked(server)
 			return nil, fmt.Errorf("no port between %d and %d is free", p.first, p.last)
@@ -55,7 +61,7 @@ func (p *portPool) take(server string, wanted map[string]game.Protocol) (map[str
 			continue
 		}
 		claim, ok := claimPort(number)
-		if ok && canBind(number, wanted[names[0]]) {
+		if ok && canBind(number, wanted[names[0]], tries > size) {
 			p.leases[number], p.byServer[server] = lease{claim}, append(p.byServer[server], number)
 			ports[names[0]], names = keeper.Port{Number: number, Protocol: wanted[names[0]]}, names[1:]
 		} else {
@@ -127,9 +133,13 @@ func claimPort(number int) (claim io.Closer, ok bool) {
 	return socket, true
 }
 
-func canBind(number int, protocol game.Protocol) bool {
+func canBind(number int, protocol game.Protocol, choosy bool) bool {
 	if protocol != game.UDP {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{Port: number})
+		var config net.ListenConfig
+		if choosy {
+			config.Control = forbidReuse
+		}
+		listener, err := config.Listen(context.Background(), "tcp", fmt.Sprint(":", number))
 		if err != nil || listener.Close() != nil {
 			return false
 		}
