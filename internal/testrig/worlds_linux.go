@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	berthv1 "github.com/berth/berth/proto/berth/v1"
 )
@@ -48,7 +49,11 @@ func Background(t testing.TB, command *exec.Cmd, signal os.Signal) (stop func())
 			t.Logf("the output of %s:\n%s", command.Path, output.String())
 		}
 	})
-	return func() { _ = command.Process.Signal(signal) }
+	return func() {
+		_ = command.Process.Signal(signal)
+		// Minetest's client now and then fails to act on SIGTERM, and stays connected.
+		time.AfterFunc(3*time.Second, func() { _ = command.Process.Kill() })
+	}
 }
 
 // World returns a world as control knows it.
